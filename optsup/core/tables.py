@@ -1,6 +1,7 @@
 """Users' tables, checked once at the entrance."""
 
 import difflib
+import itertools
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,7 +13,7 @@ from optsup.core.arrays import Array, Mask
 from optsup.core.errors import InputError
 
 
-def as_frame(data: Any, argument: str = "X") -> pd.DataFrame:
+def as_frame(data: Any, argument: str = "X", allow_missing: bool = False) -> pd.DataFrame:
     """`data` as a frame with distinct text column names (x0, x1, ... for an array) and no missing value."""
     if isinstance(data, pd.Series):
         data = data.to_frame("x0" if data.name is None else data.name)
@@ -29,8 +30,32 @@ def as_frame(data: Any, argument: str = "X") -> pd.DataFrame:
         twice = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"{argument} has two columns named {twice!r}. Rename or drop one.")
     for name, column in frame.items():
-        require_complete(column, f"Column {name!r}")
+        require_complete(column.dropna() if allow_missing else column, f"Column {name!r}")
     return frame
+
+
+def require_same_index(**labelled: Any) -> None:
+    """Refuse pandas objects or indexes that hold the same labels in another order; ignore anything else.
+
+    Rows are matched by position, which is not what someone who shuffled or sorted only one of them means.
+    """
+    indexes = {
+        name: item if isinstance(item, pd.Index) else item.index
+        for name, item in labelled.items()
+        if isinstance(item, pd.Index | pd.Series | pd.DataFrame)
+    }
+    for (name, index), (other_name, other) in itertools.combinations(indexes.items(), 2):
+        if len(index) != len(other) or index.equals(other):
+            continue
+        if index.isin(other).all() and other.isin(index).all():
+            row = int(
+                np.argmax(index.to_flat_index().to_numpy(object) != other.to_flat_index().to_numpy(object))
+            )
+            raise InputError(
+                f"{name} and {other_name} have the same index in another order: position {row} is row "
+                f"{index[row]} in one and row {other[row]} in the other. Take both from the same table, "
+                "align them with .loc or .reindex, or pass .to_numpy() to match by position."
+            )
 
 
 def array_names(array: Array) -> list[str]:
