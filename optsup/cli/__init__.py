@@ -9,7 +9,7 @@ import click
 
 from optsup.cli.capacity import count, vc
 from optsup.cli.regress import regress
-from optsup.cli.shared import json_option
+from optsup.cli.shared import command, json_option
 from optsup.cli.two_sample import test
 from optsup.core.errors import InputError, SolverError
 
@@ -30,7 +30,7 @@ class _Commands(click.Group):
             ) from None
 
 
-@click.command()
+@command("optsup solvers")
 @json_option
 def solvers(as_json: bool) -> None:
     """List the LP/MIP back ends, and whether each is usable here."""

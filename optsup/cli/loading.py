@@ -34,11 +34,18 @@ def settings(typed: Sequence[str], flag: str, example: str) -> dict[str, str]:
 
 
 def load(
-    options: dict[str, Any], named: Sequence[str], labels: Sequence[str] = (), second: str | None = None
+    options: dict[str, Any],
+    named: Sequence[str],
+    labels: Sequence[str] = (),
+    second: str | None = None,
+    *,
+    allow_missing: bool = False,
+    complete: Sequence[str] = (),
 ) -> Loaded:
     """Read `named`, `labels` and, under --all-columns, the rest.
 
-    Takes the file's options out of `options`.
+    Takes the file's options out of `options`. With `allow_missing`, gaps stay unless --drop-missing is given,
+    but `labels` and the columns in `complete` may have none.
     """
     orders, spelt = (
         settings(options.pop("order"), "--order", "low,middle,high"),
@@ -56,10 +63,11 @@ def load(
     refuse_row_ids(frame.drop(columns=[*named, *labels, *ordered]))
     frame, n_dropped = drop_missing(frame) if options.pop("drop_missing") else (frame, 0)
     for name, column in frame.items():
+        keeps_gaps = allow_missing and name not in (*labels, *complete)
         try:
-            require_complete(column, f"Column {name!r}")
+            require_complete(column.dropna() if keeps_gaps else column, f"Column {name!r}")
         except InputError as error:
             raise InputError(
-                f"{error} --drop-missing drops them." if column.hasnans else str(error)
+                f"{error} --drop-missing drops them." if column.hasnans and not keeps_gaps else str(error)
             ) from None
     return Loaded(frame, n_dropped, None if source is None else source[frame.index])

@@ -1,6 +1,5 @@
 """Excel, Parquet, Stata and SPSS files."""
 
-import importlib
 import warnings
 from collections import Counter
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ import pandas as pd
 
 from optsup.core.errors import InputError
 from optsup.core.tables import show
+from optsup.io.files import extra_package
 from optsup.io.header import HEAD_ROWS, Request, column_names, header_row
 from optsup.io.labels import fold, tidy
 from optsup.io.numerals import decimal_marks
@@ -102,13 +102,7 @@ def _numbered(frame: pd.DataFrame) -> Sheet:
 
 @contextmanager
 def _reader(package: str, extra: str, kind: str) -> Iterator[Any]:
-    try:
-        module = importlib.import_module(package)
-    except ImportError:
-        raise InputError(
-            f"Reading {kind} needs {package}. Run pip install '.[{extra}]' in optsup's source folder, "
-            f"or pip install {package}."
-        ) from None
+    module = extra_package(package, extra, f"Reading {kind}")
     try:
         yield module
     except (InputError, MemoryError, PermissionError):
