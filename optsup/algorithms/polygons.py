@@ -146,7 +146,6 @@ def _sweep_all(
     heads: Array,
     same_ray: Mask,
     weights: Ints,
-    signs: Ints,
     ends: Array,
     gains: Array,
     chains: Array,
@@ -154,46 +153,53 @@ def _sweep_all(
     flag: Array,
     found: Ints,
 ) -> int:
-    """Fill `found[i, side]` with (weight, first corner); return how many rows of `weights` were finished."""
-    own = np.empty(weights.shape[1], np.int64)
+    """Fill `found[i]` with (weight, first corner); return how many rows of `weights` were finished.
+
+    A row that is the negative of the one before shares its lists of edges.
+    """
+    own, spans, is_mirror = np.empty(weights.shape[1], np.int64), np.empty(4, np.int64), True
     for i in range(len(weights)):
-        spans = _select(tails, heads, same_ray, weights[i], ends, gains)
-        for side in range(len(signs)):
-            span = spans[:2] if signs[side] > 0 else spans[2:]
-            count = 0
-            for weight in weights[i]:
-                own[count] = weight * signs[side]
-                count += (weight > 0) == (signs[side] > 0)
-            if signs[side] < 0:
-                for chain in range(2):
-                    for edge in range(np.uint64(span[0]), np.uint64(span[1])):
-                        gains[chain, edge] = -gains[chain, edge]
-            best, start, finished = _best_start(ends, gains, span, own[:count], chains, unreached, flag)
-            found[i, side, 0], found[i, side, 1] = best, start
-            if not finished:
-                return i
+        is_mirror = not is_mirror
+        for point in range(weights.shape[1]):
+            is_mirror = is_mirror and weights[i, point] == -weights[i - 1, point]
+        if is_mirror:
+            for chain in range(2):
+                for edge in range(np.uint64(spans[2]), np.uint64(spans[3])):
+                    gains[chain, edge] = -gains[chain, edge]
+        else:
+            spans = _select(tails, heads, same_ray, weights[i], ends, gains)
+        count = 0
+        for weight in weights[i]:
+            own[count] = weight
+            count += weight + is_mirror > 0
+        span = spans[2:] if is_mirror else spans[:2]
+        found[i, 0], found[i, 1], finished = _best_start(
+            ends, gains, span, own[:count], chains, unreached, flag
+        )
+        if not finished:
+            return i
     return len(weights)
 
 
-def _run(edges: Edges, weights: Ints, signs: Ints, deadline: Deadline) -> tuple[Ints, int]:
+def _run(edges: Edges, weights: Ints, deadline: Deadline) -> tuple[Ints, int]:
     dtype = narrowest_type(weights, (np.int16, np.int32, np.int64))
     chains = aligned_empty(3 * edges.n_points, ROW_VECTORS, dtype).reshape(3, edges.n_points, -1)
-    found = np.full((len(weights), len(signs), 2), -1)
+    found = np.full((len(weights), 2), -1)
     ends, gains = _edge_buffers(len(edges.tails), dtype)
     work = ends, gains, chains, np.iinfo(dtype).min, deadline.flag
-    return found, _sweep_all(edges.tails, edges.heads, edges.same_ray, weights, signs, *work, found)
+    return found, _sweep_all(edges.tails, edges.heads, edges.same_ray, weights, *work, found)
 
 
-def heaviest_values(edges: Edges, weights: Ints, signs: Ints, deadline: Deadline) -> Ints:
-    """For each row of `weights` finished in time, the heaviest polygon's weight under any of `signs`."""
-    found, finished = _run(edges, weights, signs, deadline)
-    return found[:finished, :, 0].max(axis=1)
+def heaviest_values(edges: Edges, weights: Ints, deadline: Deadline) -> Ints:
+    """The heaviest polygon's weight for each row of `weights` finished in time."""
+    found, finished = _run(edges, weights, deadline)
+    return found[:finished, 0]
 
 
 def heaviest_polygon(edges: Edges, weights: Ints, deadline: Deadline) -> tuple[Ints, bool]:
     """Points whose hull is the heaviest polygon found, and whether it is proven the heaviest."""
-    found, finished = _run(edges, weights[None], np.array([1]), deadline)
-    start = found[0, 0, 1]
+    found, finished = _run(edges, weights[None], deadline)
+    start = found[0, 1]
     if start < 0:
         return np.empty(0, np.int64), bool(finished)
     ends, gains = _edge_buffers(len(edges.tails), np.int64)

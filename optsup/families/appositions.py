@@ -16,7 +16,7 @@ from optsup.core.search import Search
 from optsup.families.base import Description, Family
 from optsup.families.chained import ChainSystem
 from optsup.families.closure import ClosureSystem
-from optsup.families.joint import common_points
+from optsup.families.joint import common_index, common_points
 from optsup.families.unions import Union
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ class Apposition(Family):
         point_of_row, (self._closed_point, self._other_point) = common_points([closed, other])
         Family.__init__(self, point_of_row)
         self.name, self._closed, self._other = name, closed, other
+        self.index = common_index([closed, other])
         if other.coordinates is not None:
             self.coordinates = other.coordinates.take(self._other_point)
 
@@ -151,7 +152,7 @@ class _ClosedApposition(Apposition, ClosureSystem):
 class _JoinedChains(ChainSystem):
     def __init__(self, first: ChainSystem, second: ChainSystem, name: str) -> None:
         point_of_row, maps = common_points([first, second])
-        self.name, self._sides = name, (first, second)
+        self.name, self._sides, self.index = name, (first, second), common_index([first, second])
         depth = np.vstack([side.chains.depth[:, own] for side, own in zip(self._sides, maps, strict=True)])
         super().__init__(point_of_row, Chains(depth, np.append(first.chains.top, second.chains.top)))
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import pandas as pd
 
 from optsup.core.arrays import Array, Ints, Mask, mask_of
 from optsup.core.deadline import Deadline
@@ -15,6 +16,7 @@ from optsup.core.search import Search
 from optsup.families.batches import in_turn
 from optsup.families.columns import Columns
 from optsup.families.modelled import ModelRoute
+from optsup.families.view import View
 
 if TYPE_CHECKING:
     from optsup.families.closure import ClosureSystem
@@ -44,6 +46,10 @@ class Family(ABC):
     coordinates: Columns | None = None
     # True if the members are the complements of those of `closure_system`.
     is_complemented = False
+    # True if the members are the upsets of an order, so that D+ and D- speak of dominance.
+    is_ordered = False
+    # The labels of the rows, if the table was a pandas object.
+    index: pd.Index | None = None
 
     def __init__(self, point_of_row: Ints) -> None:
         self.point_of_row = point_of_row
@@ -99,9 +105,9 @@ class Family(ABC):
     def is_member(self, points: Mask) -> bool:
         return self.separate(points, ~points) is not None
 
-    def interpret(self, labels: tuple[str, str], exceeds: tuple[bool | None, bool | None]) -> str:
-        """What it means that each group does, or does not, exceed the other somewhere; None is unknown."""
-        return ""
+    def limited(self, size: Ints, least: int, most: int) -> "Family | None":
+        """The empty set and the members whose total `size` is within limits; None if not known."""
+        return None
 
     # The heaviest member.
 
@@ -126,12 +132,12 @@ class Family(ABC):
             lambda: self.model(search.weights, np.arange(self.n_points), search.deadline), search, self
         )
 
-    def heaviest(self, weights: Ints, signs: Sequence[int], target: int | None, deadline: Deadline) -> Ints:
-        """Bounds (low, high) on the heaviest weight under any of `signs`, for the rows reached in time.
+    def heaviest(self, weights: Ints, target: int | None, deadline: Deadline) -> Ints:
+        """Bounds (low, high) on the heaviest weight for each row of `weights` reached in time.
 
         Given a target, the bounds need only show on which side of it the weight lies.
         """
-        return in_turn(self.search, weights, signs, target, deadline)
+        return in_turn(self.search, weights, target, deadline)
 
     # Capacity.
 
@@ -141,7 +147,7 @@ class Family(ABC):
         return None
 
     @property
-    def parts(self) -> Sequence[tuple["Family", Ints]]:
+    def parts(self) -> Sequence[View]:
         """For a union: its parts, each with its own point for every point here."""
         return ()
 
@@ -184,6 +190,10 @@ class Family(ABC):
             return self.shatters(points)
 
         return shattering_model(self.n_points, self.vc_ceiling(), shatters)
+
+
+def index_of(table: Any) -> pd.Index | None:
+    return table.index if isinstance(table, pd.DataFrame | pd.Series) else None
 
 
 def require_family(family: Any) -> None:

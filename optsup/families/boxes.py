@@ -14,8 +14,8 @@ from optsup.core.errors import InputError, TooLargeError, require_choice
 from optsup.core.once import once
 from optsup.core.search import Search
 from optsup.core.tables import show
-from optsup.families.base import Description
-from optsup.families.batches import side_by_side
+from optsup.families.base import Description, index_of
+from optsup.families.batches import exactly
 from optsup.families.chained import ChainSystem
 from optsup.families.columns import Columns
 from optsup.families.unions import Union
@@ -77,14 +77,12 @@ class _Cuts(ChainSystem):
             self.guess(search)
         search.offer(members)
 
-    def heaviest(self, weights: Ints, signs: Sequence[int], target: int | None, deadline: Deadline) -> Ints:
+    def heaviest(self, weights: Ints, target: int | None, deadline: Deadline) -> Ints:
         if len(self._axes) == 1:
-            return side_by_side(
-                lambda w: heaviest_run_values(w, self._bounded), weights[:, self._line()], signs
-            )
+            return exactly(heaviest_run_values(np.ascontiguousarray(weights[:, self._line()]), self._bounded))
         if len(self._axes) == 2:
-            return side_by_side(lambda w: self._grid().values(w, deadline), narrowed(weights), signs)
-        return super().heaviest(weights, signs, target, deadline)
+            return exactly(self._grid().values(narrowed(weights), deadline))
+        return super().heaviest(weights, target, deadline)
 
     def vc_ceiling(self) -> int:
         return min(self.n_points, len(self._axes) * (1 + self._bounded))
@@ -136,7 +134,7 @@ class Boxes(_Cuts):
     """
 
     def __init__(self, X: Any) -> None:
-        columns = X if isinstance(X, Columns) else Columns.of(X)
+        columns, self.index = X if isinstance(X, Columns) else Columns.of(X), index_of(X)
         limits = [(column, lower) for lower in (True, False) for column in range(len(columns.values))]
         super().__init__(columns, limits, "boxes")
 
@@ -165,10 +163,12 @@ class Orthants(_Cuts):
                 f"2^{_MOST_DIRECTIONS}. Use Boxes, which hold them all."
             )
         parts = [cls(columns, each) for each in itertools.product(("upper", "lower"), repeat=dimension)]
-        return Union(parts, "orthants in all directions", vc_ceiling=2 * dimension)
+        every = Union(parts, "orthants in all directions", vc_ceiling=2 * dimension)
+        every.index = index_of(X)
+        return every
 
     def __init__(self, X: Any, directions: str | Sequence[str] = "upper") -> None:
-        columns = X if isinstance(X, Columns) else Columns.of(X)
+        columns, self.index = X if isinstance(X, Columns) else Columns.of(X), index_of(X)
         each = [directions] * len(columns.values) if isinstance(directions, str) else list(directions)
         if len(each) != len(columns.values):
             raise InputError(f"directions has {len(each)} entries for {len(columns.values)} columns.")

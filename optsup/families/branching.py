@@ -4,7 +4,7 @@ Depth-first search proves nothing until it ends. So a hard search first proves e
 beats some floor, and then a lower floor. Work is rationed in steps, not seconds, to keep results repeatable.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -67,7 +67,6 @@ def heaviest_by_branching(
     branch: Branch,
     guess: Callable[[Search], None],
     weights: Ints,
-    signs: Sequence[int],
     target: int | None,
     deadline: Deadline,
     rival: Rival | None = None,
@@ -81,7 +80,7 @@ def heaviest_by_branching(
     found, exact = [np.empty((0, 2), np.int64)], target is not None
     for row in weights[:, None]:
         if exact:
-            bounds = in_turn(instantly, row, signs, None, deadline)
+            bounds = in_turn(instantly, row, None, deadline)
             exact = bool((bounds[:, 0] == bounds[:, 1]).all())
-        found.append(bounds if exact else in_turn(fully, row, signs, target, deadline))
+        found.append(bounds if exact else in_turn(fully, row, target, deadline))
     return np.concatenate(found)

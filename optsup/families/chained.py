@@ -1,6 +1,6 @@
 """What extents, boxes and orthants share: members are intersections of levels of chains."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -76,9 +76,9 @@ class ChainSystem(ClosureSystem):
     def search(self, search: Search) -> None:
         exhaust(self._branch, self.guess, search, Rival(self, len(self.chains.top)))
 
-    def heaviest(self, weights: Ints, signs: Sequence[int], target: int | None, deadline: Deadline) -> Ints:
+    def heaviest(self, weights: Ints, target: int | None, deadline: Deadline) -> Ints:
         rival = Rival(self, len(self.chains.top))
-        return heaviest_by_branching(self._branch, self.guess, weights, signs, target, deadline, rival)
+        return heaviest_by_branching(self._branch, self.guess, weights, target, deadline, rival)
 
     def traces(self, points: Array) -> Mask:
         codes = {(1 << len(points)) - 1}

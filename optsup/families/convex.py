@@ -21,7 +21,7 @@ from optsup.core.exact import exact_coordinates
 from optsup.core.geometry import spanning_columns
 from optsup.core.once import once
 from optsup.core.search import Search
-from optsup.families.base import Description
+from optsup.families.base import Description, index_of
 from optsup.families.batches import exactly
 from optsup.families.boxes import Boxes
 from optsup.families.branching import exhaust, heaviest_by_branching
@@ -71,6 +71,7 @@ class ConvexSets(ClosureSystem):
         exact = exact[:, spanning_columns(exact) or [0]]
         family = super().__new__({1: _OnLine, 2: _InPlane}.get(exact.shape[1], _InSpace))
         family._set_up(columns, exact)
+        family.index = index_of(X)
         return family
 
     def __init__(self, X: Any) -> None:
@@ -190,8 +191,8 @@ class _OnLine(ConvexSets):
     def search(self, search: Search) -> None:
         self.closure_system.search(search)
 
-    def heaviest(self, weights: Ints, signs: Sequence[int], target: int | None, deadline: Deadline) -> Ints:
-        return self.closure_system.heaviest(weights, signs, target, deadline)
+    def heaviest(self, weights: Ints, target: int | None, deadline: Deadline) -> Ints:
+        return self.closure_system.heaviest(weights, target, deadline)
 
 
 class _InPlane(ConvexSets):
@@ -225,11 +226,9 @@ class _InPlane(ConvexSets):
         else:
             self.guess(search)
 
-    def heaviest(self, weights: Ints, signs: Sequence[int], target: int | None, deadline: Deadline) -> Ints:
+    def heaviest(self, weights: Ints, target: int | None, deadline: Deadline) -> Ints:
         try:
-            return exactly(
-                polygons.heaviest_values(self._edges(deadline), weights, np.array(signs), deadline)
-            )
+            return exactly(polygons.heaviest_values(self._edges(deadline), weights, deadline))
         except OutOfBudget:
             return np.empty((0, 2), np.int64)
 
@@ -317,10 +316,10 @@ class _InSpace(ConvexSets):
             return super().search(search)
         exhaust(self._branch, self.guess, search)
 
-    def heaviest(self, weights: Ints, signs: Sequence[int], target: int | None, deadline: Deadline) -> Ints:
-        if any(self._set_up_seconds(sign * weights) > _LAZY_SECONDS for sign in signs):
-            return super().heaviest(weights, signs, target, deadline)
-        return heaviest_by_branching(self._branch, self.guess, weights, signs, target, deadline)
+    def heaviest(self, weights: Ints, target: int | None, deadline: Deadline) -> Ints:
+        if self._set_up_seconds(weights) > _LAZY_SECONDS:
+            return super().heaviest(weights, target, deadline)
+        return heaviest_by_branching(self._branch, self.guess, weights, target, deadline)
 
     def widest(self, search: Search) -> None:
         """Peel the hull: an inner layer can have more corners than an outer one."""

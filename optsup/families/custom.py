@@ -1,6 +1,6 @@
 """A closure system from the user's own closure function."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from optsup.core.errors import InputError, require_count, require_memory
 from optsup.core.once import once
 from optsup.core.search import Search
 from optsup.families.base import Description
-from optsup.families.batches import side_by_side
+from optsup.families.batches import exactly
 from optsup.families.closure import ClosureSystem
 
 _LISTING_EFFORT = 10.0
@@ -79,7 +79,7 @@ class FunctionClosure(ClosureSystem):
         search.offer(listed[(listed @ search.weights).argmax()])
         search.limit(search.value)
 
-    def heaviest(self, weights: Ints, signs: Sequence[int], target: int | None, deadline: Deadline) -> Ints:
+    def heaviest(self, weights: Ints, target: int | None, deadline: Deadline) -> Ints:
         if (listed := self._listed(deadline)) is None:
-            return super().heaviest(weights, signs, target, deadline)
-        return side_by_side(lambda signed: (listed @ signed.T).max(axis=0), weights, signs)
+            return super().heaviest(weights, target, deadline)
+        return exactly((listed @ weights.T).max(axis=0))

@@ -10,7 +10,7 @@ from optsup.algorithms.chains import Chains
 from optsup.core.arrays import Ints, Mask, distinct_rows
 from optsup.core.literals import Literal, evaluate, format_term, scale
 from optsup.core.tables import as_frame, booleans
-from optsup.families.base import Description
+from optsup.families.base import Description, index_of
 from optsup.families.chained import ChainSystem
 
 
@@ -31,6 +31,7 @@ class Extents(ChainSystem):
 
     def __init__(self, incidence: Any) -> None:
         frame = as_frame(incidence, "incidence")
+        self.index = index_of(incidence)
         truth = booleans(frame, "Use Extents.from_table to turn such columns into attributes.")
         self._set_up(truth, [Literal(name) for name in frame.columns])
 
@@ -52,6 +53,7 @@ class Extents(ChainSystem):
             literals += list(run)[:: -1 if relation == "<=" else 1]
         extents = cls.__new__(cls)
         extents._set_up(evaluate(literals, frame), literals)
+        extents.index = index_of(table)
         return extents
 
     def _set_up(self, truth: Mask, literals: Sequence[Literal]) -> None:

@@ -1,12 +1,17 @@
 """Several families on the same rows, seen on points that all of them can tell apart."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from optsup.core.arrays import Ints, distinct_rows
 from optsup.core.errors import InputError
 from optsup.families.base import Family, require_family
+
+
+def common_index(families: Sequence[Family]) -> Any:
+    return next((family.index for family in families if family.index is not None), None)
 
 
 def common_points(families: Sequence[Family]) -> tuple[Ints, list[Ints]]:

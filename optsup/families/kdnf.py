@@ -17,7 +17,7 @@ from optsup.core.once import once
 from optsup.core.search import Search
 from optsup.core.tables import as_frame, booleans
 from optsup.core.terms import enumerate_terms
-from optsup.families.base import Description, Family
+from optsup.families.base import Description, Family, index_of
 from optsup.families.branching import exhaust, heaviest_by_branching
 from optsup.families.chained import ChainSystem
 from optsup.families.rival import Rival
@@ -46,6 +46,7 @@ class KDNF(Family):
 
     def __init__(self, B: Any, k: int = 2, max_terms: int | None = None) -> None:
         frame = as_frame(B, "B")
+        self.index = index_of(B)
         truth = booleans(frame, "Use KDNF.from_table to turn such columns into literals.")
         literals = with_negations([Literal(name) for name in frame.columns])
         self._set_up(np.hstack([truth, ~truth]), literals, k, max_terms)
@@ -67,6 +68,7 @@ class KDNF(Family):
             family._set_up(evaluate(literals, frame), literals, k, max_terms)
         else:  # Every column is constant.
             family._set_up(np.ones((len(frame), 1), bool), [Literal("TRUE")], k, max_terms)
+        family.index = index_of(table)
         return family
 
     def _set_up(self, truth: Mask, literals: Sequence[Literal], k: int, max_terms: int | None) -> None:
@@ -225,9 +227,9 @@ class _FewTerms(KDNF):
     def search(self, search: Search) -> None:
         exhaust(self._branch, self.guess, search, Rival(self, len(self.terms)))
 
-    def heaviest(self, weights: Ints, signs: Sequence[int], target: int | None, deadline: Deadline) -> Ints:
+    def heaviest(self, weights: Ints, target: int | None, deadline: Deadline) -> Ints:
         rival = Rival(self, len(self.terms))
-        return heaviest_by_branching(self._branch, self.guess, weights, signs, target, deadline, rival)
+        return heaviest_by_branching(self._branch, self.guess, weights, target, deadline, rival)
 
     def most_members(self) -> int:
         total = choices = 1

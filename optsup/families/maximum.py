@@ -1,6 +1,6 @@
 """The heaviest member of a family: the one operation on which everything else rests."""
 
-from collections.abc import Sequence
+import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +17,8 @@ from optsup.core.tables import as_column, numbers
 from optsup.families.base import Family, require_family
 from optsup.families.batches import in_turn
 from optsup.families.modelled import ModelRoute, check_route
+
+_NEARLY_FREE = 2.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,7 +74,13 @@ def maximize(
 
 
 def solve_all(
-    family: Family, weightings: dict[str, Ints], unit: float, solver: str, deadline: Deadline
+    family: Family,
+    weightings: dict[str, Ints],
+    unit: float,
+    solver: str,
+    deadline: Deadline,
+    *,
+    prove: bool = True,
 ) -> list[Maximum]:
     """The maximum for each weighting of the points, in multiples of `unit`.
 
@@ -91,10 +99,8 @@ def solve_all(
         )
 
     def solve(search: Search) -> Maximum:
-        if solver == "auto":
-            family.search(search)
-        else:
-            family.search_by_model(search, ModelRoute(solver))
+        with deadline.share(1, at_most=math.inf if prove else _NEARLY_FREE) as search.deadline:
+            settle(family, solver, search)
         if search.weights[search.members].sum() != search.value or not family.is_member(search.members):
             raise SolverError(f"The set found by {search.route} failed its check. Try another solver.")
         found = family.describe(search.members)
@@ -119,11 +125,17 @@ def solve_all(
             raise
 
 
-def heaviest(
-    family: Family, solver: str, weights: Ints, signs: Sequence[int], target: int | None, deadline: Deadline
-) -> Ints:
+def settle(family: Family, solver: str, search: Search) -> None:
+    """Run one search on the route that `solver` names."""
+    if solver == "auto":
+        family.search(search)
+    else:
+        family.search_by_model(search, ModelRoute(solver))
+
+
+def heaviest(family: Family, solver: str, weights: Ints, target: int | None, deadline: Deadline) -> Ints:
     """`Family.heaviest`, on the route that `solver` names."""
     if solver == "auto":
-        return family.heaviest(weights, signs, target, deadline)
+        return family.heaviest(weights, target, deadline)
     route = ModelRoute(solver)
-    return in_turn(lambda search: family.search_by_model(search, route), weights, signs, target, deadline)
+    return in_turn(lambda search: family.search_by_model(search, route), weights, target, deadline)

@@ -6,7 +6,7 @@ import numpy as np
 
 from optsup.core.arrays import Ints, Mask, dense_ranks, distinct_rows
 from optsup.core.errors import InputError, TooLargeError
-from optsup.families.base import Description
+from optsup.families.base import Description, index_of
 from optsup.families.columns import Columns
 from optsup.families.unions import Union
 from optsup.families.upsets import Upsets
@@ -38,6 +38,7 @@ class StarShaped(Union):
                 "Round the columns."
             )
         super().__init__([_towards(centre, columns.ranks) for centre in columns.ranks], "star-shaped sets")
+        self.index = index_of(X)
         # The parts were built on distinct rows, to keep their memory independent of the duplicates.
         self.coordinates = columns.take(np.argsort(self.point_of_row))
         self.point_of_row, self.n_rows = self.point_of_row[columns.point_of_row], len(columns.point_of_row)

@@ -10,8 +10,9 @@ from optsup.core.deadline import Deadline
 from optsup.core.errors import InputError
 from optsup.core.search import UNLIMITED, Search
 from optsup.families.base import Description, Family
-from optsup.families.joint import common_points
+from optsup.families.joint import common_index, common_points
 from optsup.families.modelled import ModelRoute
+from optsup.families.view import View
 
 if TYPE_CHECKING:
     from optsup.models.builder import SetModel
@@ -26,7 +27,8 @@ class Union(Family):
         point_of_row, maps = common_points(families)
         super().__init__(point_of_row)
         self._ceiling = vc_ceiling
-        self.name, self._parts = name, list(zip(families, maps, strict=True))
+        self.name, self._parts = name, list(map(View, families, maps))
+        self.index = common_index(families)
         # The parts may have different columns, and then none describe the whole.
         if (columns := families[0].coordinates) is not None and all(
             it.coordinates is columns for it in families
@@ -34,7 +36,7 @@ class Union(Family):
             self.coordinates = columns.take(maps[0])
 
     @property
-    def parts(self) -> Sequence[tuple[Family, Ints]]:
+    def parts(self) -> Sequence[View]:
         return self._parts
 
     def _find(self, inside: Mask, outside: Mask) -> tuple[int, Mask] | None:
@@ -93,12 +95,10 @@ class Union(Family):
     def search_by_model(self, search: Search, route: ModelRoute) -> None:
         self._part_by_part(lambda part, branch: part.search_by_model(branch, route), search)
 
-    def heaviest(self, weights: Ints, signs: Sequence[int], target: int | None, deadline: Deadline) -> Ints:
+    def heaviest(self, weights: Ints, target: int | None, deadline: Deadline) -> Ints:
         found = np.full((len(weights), 2), -UNLIMITED)
         for part, point_of in self._parts:
-            bounds = part.heaviest(
-                sum_by(point_of, weights[: len(found)], part.n_points), signs, target, deadline
-            )
+            bounds = part.heaviest(sum_by(point_of, weights[: len(found)], part.n_points), target, deadline)
             found = np.maximum(found[: len(bounds)], bounds)
             if not len(found):
                 break
@@ -131,6 +131,21 @@ class Union(Family):
         return any(part.shatters_all() for part in whole) or (self.n_points <= 10 and super().shatters_all())
 
 
+class _Either(Union):
+    """A union that the user made, whose operands may differ greatly in capacity."""
+
+
+def kinds(family: Family) -> list[Family]:
+    """The operands of a user's `union`, on its rows; any other family is of one kind."""
+    if not isinstance(family, _Either):
+        return [family]
+    return [
+        kind
+        for part in family.parts
+        for kind in kinds(part.family.on_rows(part.point_of[family.point_of_row]))
+    ]
+
+
 def union(*families: Family) -> Family:
     """The sets that belong to any of `families`, which are built on the same rows.
 
@@ -143,4 +158,4 @@ def union(*families: Family) -> Family:
     """
     if not families:
         raise InputError("union needs at least one family.")
-    return Union(families, " or ".join(dict.fromkeys(getattr(family, "name", "") for family in families)))
+    return _Either(families, " or ".join(dict.fromkeys(getattr(family, "name", "") for family in families)))

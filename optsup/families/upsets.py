@@ -18,8 +18,8 @@ from optsup.core.errors import InputError, require_memory
 from optsup.core.once import is_built, once
 from optsup.core.search import Search
 from optsup.core.tables import as_frame, booleans
-from optsup.families.base import Description
-from optsup.families.batches import side_by_side
+from optsup.families.base import Description, index_of
+from optsup.families.batches import exactly
 from optsup.families.closure import ClosureSystem
 from optsup.families.columns import Columns
 from optsup.families.modelled import ModelRoute
@@ -48,13 +48,14 @@ class Upsets(ClosureSystem):
     name = "upsets"
     has_unique_generators = True
     counts_one_by_one = False
+    is_ordered = True
     _columns: Columns | None = None
     _ranks: Ints | None = None
     _leq: Mask
     _is_one_of_many = False
 
     def __init__(self, X: Any, descending: Any = ()) -> None:
-        self._columns = Columns.of(X, descending)
+        self._columns, self.index = Columns.of(X, descending), index_of(X)
         self.coordinates, self._ranks = self._columns, self._columns.ranks
         self._falling = [
             bool(v[self._ranks[:, j].argmax()] < v.max()) for j, v in enumerate(self._columns.values)
@@ -75,6 +76,7 @@ class Upsets(ClosureSystem):
         upsets = cls.__new__(cls)
         point_of_row, upsets._leq = condense(relation)
         ClosureSystem.__init__(upsets, point_of_row)
+        upsets.index = index_of(leq)
         return upsets
 
     @classmethod
@@ -118,20 +120,6 @@ class Upsets(ClosureSystem):
         details = {"minimal": self._columns.records(minimal), "descending": falling}
         return Description(f"at or above one of {self._columns.listing(minimal)}{sense}", details)
 
-    def interpret(self, labels: tuple[str, str], exceeds: tuple[bool | None, bool | None]) -> str:
-        for (ahead, behind), (leads, trails) in ((labels, exceeds), (labels[::-1], exceeds[::-1])):
-            if leads and trails is False:
-                return (
-                    f"In this sample {ahead} dominates {behind}: no upset holds a larger share of {behind}."
-                )
-            if leads and trails is None:
-                return f"In this sample {behind} does not dominate {ahead}."
-            if leads is None and trails is False:
-                return f"In this sample {ahead} dominates or equals {behind}."
-        if all(exceeds):
-            return "In this sample neither group dominates the other: each is ahead on some upset."
-        return "In this sample the groups have the same distribution." if exceeds == (False, False) else ""
-
     def model(self, weights: Ints, point_of: Ints, deadline: Deadline) -> "SetModel":
         from optsup.models.upsets import upset_model
 
@@ -158,7 +146,7 @@ class Upsets(ClosureSystem):
             orthants = Chains.of_ranks(self._ranks.T)
             search.offer(orthants.members(orthants.climb(search.weights, 0, search.deadline.flag)))
 
-    def heaviest(self, weights: Ints, signs: Sequence[int], target: int | None, deadline: Deadline) -> Ints:
+    def heaviest(self, weights: Ints, target: int | None, deadline: Deadline) -> Ints:
         try:
             covers = self.covers(deadline)
         except OutOfBudget:
@@ -168,8 +156,8 @@ class Upsets(ClosureSystem):
             and not self._is_one_of_many
             and (layers := self._small_layers(deadline)) is not None
         ):
-            return side_by_side(layers.heaviest_values, weights, signs)
-        return side_by_side(lambda signed: heaviest_upset_values(covers, signed, deadline), weights, signs)
+            return exactly(layers.heaviest_values(weights))
+        return exactly(heaviest_upset_values(covers, weights, deadline))
 
     @once
     def _small_layers(self, deadline: Deadline) -> Layers | None:

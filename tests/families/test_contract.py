@@ -52,11 +52,12 @@ def test_model(name, solver, data, without_heuristics):
 @given(data=st.data())
 def test_batches_agree_with_single_searches(name, data):
     family, sets, rng = data.draw(instances(name))
-    rows = rng.integers(-3, 4, (9, family.n_rows))
+    rows = rng.integers(-3, 4, (11, family.n_rows))
+    rows[[1, 2, 6, 7]] = rows[[0, 0, 5, 5]] * [[-1], [1], [-1], [-1]]  # Mirror images share work.
     weights = np.array([np.bincount(family.point_of_row, row).astype(int) for row in rows])
-    truth = np.array([max(oracles.heaviest(sets, sign * row) for sign in (1, -1)) for row in rows])
-    assert (family.heaviest(weights, (1, -1), None, Deadline()) == truth[:, None]).all()
-    low, high = family.heaviest(weights, (1, -1), truth[0], Deadline()).T
+    truth = np.array([oracles.heaviest(sets, row) for row in rows])
+    assert (family.heaviest(weights, None, Deadline()) == truth[:, None]).all()
+    low, high = family.heaviest(weights, truth[0], Deadline()).T
     assert ((low <= truth) & (truth <= high)).all()
     assert np.where(truth >= truth[0], low >= truth[0], high < truth[0]).all()
 

@@ -46,17 +46,10 @@ def test_batches_agree_with_single_searches(name, scale):
     family = MEDIUM[name](rng)
     weights = rng.integers(-3, 4, (35 if "plane" in name else 9, family.n_points)) * scale + (scale > 1)
     singly = [
-        max(
-            optsup.maximize(
-                family, np.bincount(family.first_rows, sign * row, family.n_rows).astype(int)
-            ).value
-            for sign in (1, -1)
-        )
+        optsup.maximize(family, np.bincount(family.first_rows, row, family.n_rows).astype(int)).value
         for row in weights[-3:]
     ]
-    assert family.heaviest(weights, (1, -1), None, Deadline())[-3:].tolist() == [
-        [value] * 2 for value in singly
-    ]
+    assert family.heaviest(weights, None, Deadline())[-3:].tolist() == [[value] * 2 for value in singly]
 
 
 @pytest.mark.parametrize("dimension", [2, 3, 6])
@@ -83,12 +76,12 @@ def test_few_enclosed_points_go_to_lazy_rows(n_points, dimension, monkeypatch):
     weights[(weights > 0) & (X[:, 0] > 1)] = -1
     shuffled = np.array([rng.permutation(weights) for _ in range(3)])
     family = optsup.ConvexSets(X)
-    lazy, resamples = optsup.maximize(family, weights), family.heaviest(shuffled, (1,), None, Deadline())
+    lazy, resamples = optsup.maximize(family, weights), family.heaviest(shuffled, None, Deadline())
     monkeypatch.setattr("optsup.families.convex._LAZY_SECONDS", 1e9)
     branched = optsup.maximize(family, weights)
     assert (lazy.route, branched.route) == ("model on highs", "branch and bound")
     assert lazy.bound == lazy.value == branched.value < weights[weights > 0].sum()
-    assert (resamples == family.heaviest(shuffled, (1,), None, Deadline())).all()
+    assert (resamples == family.heaviest(shuffled, None, Deadline())).all()
 
 
 @pytest.mark.parametrize(
@@ -106,7 +99,7 @@ def test_the_model_ends_what_branching_cannot(build):
     assert (auto.route, auto.value, auto.bound) == ("model on highs", highs.value, highs.value)
     merged = np.bincount(family.point_of_row, weights).astype(int)[None]
     with Deadline(60) as deadline:
-        reached, missed = (family.heaviest(merged, (1,), auto.value + more, deadline)[0] for more in (0, 2))
+        reached, missed = (family.heaviest(merged, auto.value + more, deadline)[0] for more in (0, 2))
     assert (reached[0], missed[1]) == (auto.value, auto.value + 1)
 
 
