@@ -35,12 +35,9 @@ def data():
 def without_heuristics(monkeypatch):
     """Small cases are mostly settled by the first guess, which would leave the exact routes untested."""
     from optsup.capacity import vc
-    from optsup.families import appositions, base, chained, convex, custom, kdnf
+    from optsup.families import base
 
-    for module in (appositions, chained, convex, custom, kdnf):
-        for family in vars(module).values():
-            if isinstance(family, type) and issubclass(family, base.Family):
-                monkeypatch.setattr(family, "guess", base.Family.guess)
+    monkeypatch.setattr(base.Family, "guess", base.Family.offer_trivial)
     monkeypatch.setattr(vc, "large_generator", lambda *arguments: [])
     by_subsets = vc._by_subsets
     monkeypatch.setattr(vc, "_by_subsets", lambda *given, exhaustive: exhaustive and by_subsets(*given, True))

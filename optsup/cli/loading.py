@@ -1,23 +1,53 @@
 """From a command's file options to a complete table."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from optsup.core.errors import InputError
 from optsup.core.tables import column_position, require_complete
-from optsup.io import drop_missing, read_table, read_two, refuse_row_ids, with_order
+from optsup.io import drop_missing, refuse_row_ids, with_order
+from optsup.io.crosses import is_yes_or_no
+from optsup.io.decoding import inner_suffix
+from optsup.io.header import CHOICES, Request
 from optsup.io.labels import fold
+from optsup.io.table import one_file, two_files
 
 
 @dataclass(frozen=True, eq=False)
 class Loaded:
+    """A file's `Table` after the command's options were applied to it."""
+
     frame: pd.DataFrame
     n_dropped: int
-    # With two files, each row's file.
     source: pd.Series | None = None
+    attributes: frozenset[str] = frozenset()
+    nominal: frozenset[str] = frozenset()
+
+    def is_context(self, table: pd.DataFrame) -> bool:
+        """Whether only "true" is an attribute in these columns. Says so if they could be meant that way."""
+        if self.attributes.issuperset(table.columns):
+            return True
+        if all(is_yes_or_no(column) for _, column in table.items()):
+            warnings.warn(
+                "False values (0, no) count as attributes too. For true values alone, as in a formal "
+                "context, give --layout context.",
+                stacklevel=2,
+            )
+        return False
+
+    def scales(self, table: pd.DataFrame) -> dict[str, str]:
+        """The scales that the file declares for these columns."""
+        return {name: "nominal" for name in table.columns if name in self.nominal}
+
+
+def names_context(options: dict[str, Any]) -> bool:
+    """Whether the command line shows, before the file is read, that it holds a formal context."""
+    return bool(options["layout"]) or inner_suffix(Path(options["file"])) in (".cxt", ".ctx")
 
 
 def own_name(typed: str, names: Sequence[str]) -> str:
@@ -52,12 +82,13 @@ def load(
         {fold(it): it for it in named},
     )
     ordered = [spelt.get(fold(name), name) for name in orders]
-    request = {name: options.pop(name) for name in ("all_columns", "exclude", "decimal", "encoding", "sheet")}
+    request = {name: options.pop(name) for name in ("all_columns", "exclude", "encoding", "sheet", *CHOICES)}
     if not request["all_columns"]:
         ordered = [own_name(name, list(named)) for name in ordered]
     request.update(columns=list(dict.fromkeys(named)), labels=list(dict.fromkeys([*labels, *ordered])))
-    path = options.pop("file")
-    frame, source = read_two(path, second, **request) if second else (read_table(path, **request), None)
+    path, asked = Path(options.pop("file")), Request(**request)
+    table = two_files((path, Path(second)), asked) if second else one_file(path, asked)
+    frame, source = table.frame, table.source
     for name, levels in zip(ordered, orders.values(), strict=True):
         frame[name] = with_order(frame[name], [level.strip() for level in levels.split(",")])
     refuse_row_ids(frame.drop(columns=[*named, *labels, *ordered]))
@@ -70,4 +101,5 @@ def load(
             raise InputError(
                 f"{error} --drop-missing drops them." if column.hasnans and not keeps_gaps else str(error)
             ) from None
-    return Loaded(frame, n_dropped, None if source is None else source[frame.index])
+    source = None if source is None else source[frame.index] if n_dropped else source
+    return Loaded(frame, n_dropped, source, table.attributes, table.nominal.difference(ordered))

@@ -65,6 +65,24 @@ file_options = together(
         ),
         click.option("--encoding", metavar="NAME", help="The text encoding, where it is ambiguous."),
         click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+        click.option(
+            "--dates", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read a date like 01/02/03."
+        ),
+        click.option(
+            "--quotes",
+            type=click.Choice(["cells", "text"]),
+            help="Quotation marks enclose cells, or are text.",
+        ),
+        click.option(
+            "--hash-rows",
+            type=click.Choice(["skip", "keep"]),
+            help="Rows that start with # are comments, or data.",
+        ),
+        click.option(
+            "--layout",
+            type=click.Choice(["context", "baskets"]),
+            help="context: only yes (1, X) is an attribute. baskets: each line lists its items.",
+        ),
     ),
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")

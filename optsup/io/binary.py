@@ -1,10 +1,11 @@
-"""Excel, Parquet, Stata and SPSS files."""
+"""Excel, Parquet, Stata, SPSS and ARFF files."""
 
+import io
 import warnings
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +23,12 @@ from optsup.io.sheet import Sheet, below_header
 def read_workbook(path: Path, request: Request) -> Sheet:
     # The warnings are about styles and other features that hold no data.
     with (
-        _reader("openpyxl", "excel", "an Excel workbook"),
+        _reader("openpyxl", "excel", "an Excel workbook") as openpyxl,
         warnings.catch_warnings(action="ignore"),
-        pd.ExcelFile(path, engine="openpyxl") as book,
+        closing(openpyxl.load_workbook(path, read_only=True, data_only=True, keep_links=False)) as book,
     ):
-        read = partial(book.parse, header=None, dtype=object, na_filter=False)
-        cells = read(_sheet_name(read(None, nrows=HEAD_ROWS), request))
+        heads = {sheet.title: _cells(sheet, HEAD_ROWS) for sheet in book.worksheets}
+        cells = _cells(book[_sheet_name(heads, request)])
     head = _head(cells)
     top = header_row(head, request.named)
     cells = cells.set_axis(cells.index + 1).iloc[top + 1 :]
@@ -35,6 +36,13 @@ def read_workbook(path: Path, request: Request) -> Sheet:
         [cell if isinstance(cell, str) else "" for cell in row] for row in cells.head(HEAD_ROWS).to_numpy()
     ]
     return below_header(head[top], cells.where(cells != ""), decimal_marks(text))
+
+
+def _cells(sheet: Any, n_rows: int | None = None) -> pd.DataFrame:
+    """Not through pandas, which reads an error such as #DIV/0! as a missing value."""
+    sheet.reset_dimensions()  # Some programs store a wrong size.
+    cells = pd.DataFrame(list(islice(sheet.iter_rows(values_only=True), n_rows)), dtype=object)
+    return cells.where(cells.notna(), "") if cells.notna().any(axis=None) else pd.DataFrame()
 
 
 def _head(cells: pd.DataFrame) -> list[list[str]]:
@@ -67,6 +75,23 @@ def read_parquet(path: Path, request: Request) -> Sheet:
     return _numbered(frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame)
 
 
+def read_arff(text: str) -> Sheet:
+    from scipy.io.arff import loadarff
+
+    try:
+        records, about = loadarff(io.StringIO(text))
+    except Exception as error:  # As in `_reader`.
+        raise InputError(
+            f"This ARFF file cannot be read ({error}). Only dense files with numeric, date and nominal "
+            "attributes in ASCII are. Save it as CSV."
+        ) from None
+    frame = pd.DataFrame(records)
+    nominal = [name for name in about if about[name][0] == "nominal"]
+    for name in nominal:
+        frame[name] = frame[name].str.decode("ascii").where(frame[name] != b"?")
+    return _numbered(frame, nominal)
+
+
 def read_labelled(path: Path, request: Request) -> Sheet:
     """A Stata or SPSS file. Its reader turns user-missing codes into NaN."""
     is_stata = path.suffix.lower() == ".dta"
@@ -77,12 +102,13 @@ def read_labelled(path: Path, request: Request) -> Sheet:
     frame = frame.astype(
         {name: "float32" for name, kind in about.readstat_variable_types.items() if kind == "float"}
     )
+    nominal = [name for name, measure in about.variable_measure.items() if measure == "nominal"]
     for name, labels in about.variable_value_labels.items():
-        frame[name] = _with_value_labels(frame[name], labels)
-    return _numbered(frame)
+        frame[name] = _with_value_labels(frame[name], labels, ordered=name not in nominal)
+    return _numbered(frame, nominal)
 
 
-def _with_value_labels(column: pd.Series, labels: dict[Any, str]) -> pd.Series:
+def _with_value_labels(column: pd.Series, labels: dict[Any, str], ordered: bool) -> pd.Series:
     """Categories in the order of their codes, unless some value has no label, as on a 0-10 scale."""
     is_text = pd.api.types.infer_dtype(column) == "string"
     # Stata also labels its missing codes .a to .z.
@@ -92,12 +118,13 @@ def _with_value_labels(column: pd.Series, labels: dict[Any, str]) -> pd.Series:
     uses = Counter(tidy(labels[code]) for code in codes)
     names = [name if uses[name := tidy(labels[code])] == 1 else f"{name} ({show(code)})" for code in codes]
     positions = pd.Index(codes).get_indexer(column)
-    return pd.Series(pd.Categorical.from_codes(positions, names, ordered=True), column.index)
+    return pd.Series(pd.Categorical.from_codes(positions, names, ordered=ordered), column.index)
 
 
-def _numbered(frame: pd.DataFrame) -> Sheet:
+def _numbered(frame: pd.DataFrame, nominal: Collection[str] = ()) -> Sheet:
     cells = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
-    return Sheet(dict(enumerate(column_names(list(frame.columns)))), cells)
+    unordered = {position for position, name in enumerate(frame.columns) if name in nominal}
+    return Sheet(dict(enumerate(column_names(list(frame.columns)))), cells, nominal=unordered)
 
 
 @contextmanager

@@ -12,7 +12,8 @@ from pandas.api.types import infer_dtype, is_bool_dtype
 from optsup.core.arrays import Array, Mask
 from optsup.core.errors import InputError
 from optsup.core.tables import is_number, is_ordered, numbers, show
-from optsup.io.labels import tidy
+from optsup.io.dates import as_dates
+from optsup.io.labels import cell_at, tidy
 from optsup.io.numerals import Shapes, plain_numerals
 
 MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "#N/A", "#NULL!")
@@ -26,12 +27,17 @@ _PADDED = re.compile(r"(?:^|\0)0\d")
 _FEW_CODES = 10
 
 
-def typed(column: pd.Series, *, is_label: bool, decimal: str | None, marks: Set[str]) -> pd.Series:
-    """The column as int64, float64, bool, ordered categories or tidy text.
+def typed(
+    column: pd.Series, *, is_label: bool, decimal: str | None, marks: Set[str], dates: str | None = None
+) -> pd.Series:
+    """The column as int64, float64, bool, dates, times, ordered categories or tidy text.
 
     `decimal` is the mark that the user gave, and `marks` are those that the rest of the file shows.
+    `dates` is the order of day, month and year that the user gave.
     """
-    if is_ordered(column):
+    if column.dtype == object and infer_dtype(column) == "timedelta":
+        column = pd.to_timedelta(column)
+    if is_ordered(column) or (column.dtype.kind in "mM" and not is_label):
         return column
     if column.dtype == object and infer_dtype(column) == "floating":
         column = column.astype(float)
@@ -55,6 +61,9 @@ def typed(column: pd.Series, *, is_label: bool, decimal: str | None, marks: Set[
         if parsed is not None:
             return parsed
     elif is_text.any() and not is_label:
+        gaps = missing | shapes.match(_MISSING_NUMBER)
+        if (moments := as_dates(column, cells, shapes, gaps, dates)) is not None:
+            return moments
         _refuse_spoilt_numbers(column, cells, shapes, is_numeral, is_text, mark)
     return _labels(column, np.where(missing, "", cells))
 
@@ -94,7 +103,7 @@ def _mark_of_file(
     doubtful = shapes.numbers(".") & shapes.numbers(",") & shapes.match(re.compile(".*[.,].*")) & ~stored
     if doubtful.any() and not is_label and shapes.numbers(".").sum() > (cells != "").sum() / 2:
         raise InputError(
-            f"{_where(column, cells, doubtful)}, which could be a decimal or a number of thousands. "
+            f"{cell_at(column, cells, doubtful)}, which could be a decimal or a number of thousands. "
             "Say which mark starts the decimals: --decimal . or --decimal ,"
         )
     return "."
@@ -137,13 +146,17 @@ def _refuse_spoilt_numbers(
         remedy = "Remove the units, or format the cells as plain numbers."
     elif not is_numeral.any():
         return
+    elif is_text[0] and not is_text[2:].any() and not re.search(r"^\W*\d", cells[0]):
+        remedy = (
+            "If that is a row of units or a second header, delete it. Otherwise correct or empty the cell."
+        )
     elif _are_categories(plain_numerals(cells[is_numeral], mark).astype(float), words):
-        warnings.warn(f"{_where(column, cells, is_text)}, so its numbers are read as labels.", stacklevel=2)
+        warnings.warn(f"{cell_at(column, cells, is_text)}, so its numbers are read as labels.", stacklevel=2)
         return
     else:
         remedy = "Correct or empty such cells. If the column holds categories, list them with --order."
     raise InputError(
-        f"{_where(column, cells, is_text)}, which is not a number ({is_text.sum()} in all). {remedy}"
+        f"{cell_at(column, cells, is_text)}, which is not a number ({is_text.sum()} in all). {remedy}"
     )
 
 
@@ -167,8 +180,3 @@ def _labels(column: pd.Series, cells: Array) -> pd.Series:
     cells = np.array([np.nan if value is None else value for value in values], object)[codes]
     labels = pd.Series(cells, column.index, name=column.name, dtype="boolean" if is_boolean else None)
     return narrowed(labels) if is_boolean else labels.infer_objects()
-
-
-def _where(column: pd.Series, cells: Array, bad: Mask) -> str:
-    row = int(bad.argmax())
-    return f"Column {column.name!r} holds {cells[row].strip()[:60]!r} in row {column.index[row]}"

@@ -13,6 +13,13 @@ from optsup.io.labels import fold, tidy
 
 HEAD_ROWS = 200
 UNNAMED = "unnamed"
+CHOICES = {
+    "decimal": (".", ","),
+    "dates": ("dmy", "mdy", "ymd"),
+    "quotes": ("cells", "text"),
+    "hash_rows": ("skip", "keep"),
+    "layout": ("context", "baskets"),
+}
 
 
 def header_row(head: list[list[str]], wanted: Sequence[str]) -> int:
@@ -49,6 +56,11 @@ def header_row(head: list[list[str]], wanted: Sequence[str]) -> int:
     return full
 
 
+def uncommented(name: str) -> str:
+    """The first name of a header without the # before it. In "#" and "# of children" it means "number"."""
+    return re.sub(r"^ *#+ *+(?!of\b|$)", "", name)
+
+
 def column_names(header: Sequence[object]) -> list[str]:
     return [tidy(str(cell)) or f"{UNNAMED}{position}" for position, cell in enumerate(header, 1)]
 
@@ -79,10 +91,32 @@ class Request:
     decimal: str | None = None
     encoding: str | None = None
     sheet: str | int | None = None
+    dates: str | None = None
+    quotes: str | None = None
+    hash_rows: str | None = None
+    layout: str | None = None
+
+    def __post_init__(self) -> None:
+        for option, choices in CHOICES.items():
+            if (value := getattr(self, option)) not in (None, *choices):
+                flag = option.replace("_", "-")
+                raise InputError(f"--{flag} must be {' or '.join(choices)} but is {value!r}.")
+        for option in ("columns", "exclude", "labels"):
+            given = getattr(self, option)
+            object.__setattr__(self, option, [given] if isinstance(given, str) else list(given))
+        if not self.named:
+            object.__setattr__(self, "all_columns", True)
 
     @property
     def named(self) -> list[str]:
         return list(dict.fromkeys([*self.columns, *self.labels]))
+
+    def n_named(self, cells: Sequence[str], exact: bool = False) -> int:
+        """How many of the named columns this row holds; unless `exact`, also behind the # of a comment."""
+        if not self.named or not cells:
+            return 0
+        found = {*map(fold, cells), fold(cells[0] if exact else uncommented(cells[0]))}
+        return len(found.intersection(map(fold, self.named)))
 
     def positions(self, names: dict[int, str]) -> set[int]:
         """The columns whose values matter."""

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from optsup.core.arrays import Array, Mask
 from optsup.core.errors import InputError
 from optsup.core.tables import show
 
@@ -28,6 +29,12 @@ def tidy(text: str) -> str:
 def fold(text: str) -> str:
     """The text without letter case and spacing."""
     return _SPACING.sub("", tidy(text)).casefold()
+
+
+def cell_at(column: pd.Series, cells: Array, bad: Mask) -> str:
+    """The start of a complaint about the first bad cell."""
+    row = int(bad.argmax())
+    return f"Column {column.name!r} holds {cells[row].strip()[:60]!r} in row {column.index[row]}"
 
 
 def merge_spellings(column: pd.Series) -> pd.Series:

@@ -34,10 +34,11 @@ class Shapes:
 
     @classmethod
     def of(cls, cells: Array) -> "Shapes":
+        cell_codes, cells = pd.factorize(cells)
         # A lone zero stays, because 0,123 cannot be a number of thousands.
         blanked = _LONE_ZERO.sub("\1", "\0".join(cells)).translate(_TO_SHAPE).split("\0")
         codes, shapes = pd.factorize(np.array(blanked[: len(cells)], object))
-        return cls(codes, [shape.strip() for shape in shapes])
+        return cls(codes[cell_codes], [shape.strip() for shape in shapes])
 
     def match(self, pattern: re.Pattern[str]) -> Mask:
         return np.array([bool(pattern.fullmatch(shape)) for shape in self.shapes], bool)[self.codes]
@@ -50,6 +51,12 @@ class Shapes:
         """The decimal mark under which more cells are numbers; None if the cells do not tell."""
         point, comma = self.numbers(".").sum(), self.numbers(",").sum()
         return None if point == comma else "." if point > comma else ","
+
+
+def is_numeral(cell: str) -> bool:
+    """Whether the cell is a number under either decimal mark."""
+    shape = cell.strip().translate(_TO_SHAPE)
+    return any(pattern.fullmatch(shape) for pattern in _NUMBER.values())
 
 
 def plain_numerals(cells: Array, mark: str) -> Array:

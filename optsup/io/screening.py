@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from optsup.core.errors import InputError
 from optsup.core.tables import is_number, is_ordered
@@ -47,7 +48,7 @@ def refuse_row_ids(frame: pd.DataFrame) -> None:
 def _id_sign(name: str, column: pd.Series) -> str | None:
     if _UNNAMED.fullmatch(name):
         return "it has no name"
-    if len(column) < 3 or column.dtype.kind == "b" or is_ordered(column):
+    if len(column) < 3 or column.dtype.kind in "bmM" or is_ordered(column) or infer_dtype(column) == "time":
         return None
     enough = len(column) >= _ENOUGH_ROWS
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)

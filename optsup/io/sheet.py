@@ -23,6 +23,9 @@ class Sheet:
     names: dict[int, str]
     cells: pd.DataFrame
     marks: Set[str] = frozenset()
+    # The positions of the columns that the file declares to have no order.
+    nominal: Set[int] = frozenset()
+    is_context: bool = False
 
 
 def below_header(header: list[str], cells: pd.DataFrame, marks: Set[str]) -> Sheet:

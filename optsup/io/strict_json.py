@@ -4,6 +4,7 @@ import dataclasses
 import json
 import math
 from collections.abc import Mapping, Set
+from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
@@ -12,19 +13,45 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from optsup.core.tables import show
+from optsup.regions import Found
+
 
 def to_json(value: Any) -> str:
-    """Strict JSON on one line: NaN and infinities become null, and integers of any size stay exact.
+    """Write a result as JSON that any parser accepts.
 
-    A dataclass is written by field name, without the fields whose metadata has ``"json": False``.
-    A DataFrame is an object of rows, keyed by its index.
+    Parameters
+    ----------
+    value : object
+        A result, a table, an array, or plain values in lists and dicts. A result is written by field name,
+        and a DataFrame as an object of rows, keyed by its index.
+
+    Returns
+    -------
+    str
+        One line. NaN and infinities become null, dates become text, and integers of any size stay exact.
+
+    Raises
+    ------
+    TypeError
+        If something in `value` has no JSON form.
+
+    Examples
+    --------
+    >>> to_json({"count": 2**70, "bound": float("inf")})
+    '{"count": 1180591620717411303424, "bound": null}'
     """
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
         return json.dumps(np.ma.masked_invalid(value).tolist())
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "mM":
+        # `tolist` would turn nanoseconds into plain integers.
+        value = list(value) if value.ndim else pd.Series([value]).iloc[0]
     if isinstance(value, np.ndarray | np.generic | pd.Index):
         value = value.tolist()
     if value is None or value is pd.NA or value is pd.NaT:
         return "null"
+    if isinstance(value, date | time | timedelta):
+        return json.dumps(show(value))
     if isinstance(value, Enum):
         return to_json(value.value)
     if isinstance(value, bool | str):
@@ -38,6 +65,7 @@ def to_json(value: Any) -> str:
         return str(value) if value.is_finite() else "null"
     if dataclasses.is_dataclass(value):
         fields = [field.name for field in dataclasses.fields(value) if field.metadata.get("json", True)]
+        fields += ["description", "details"] if isinstance(value, Found) else []
         return to_json({name: getattr(value, name) for name in fields})
     if isinstance(value, pd.DataFrame):
         return to_json(value.to_dict("index"))

@@ -1,6 +1,7 @@
 """One table from one file, or from two."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,25 +11,25 @@ from pandas.api.types import infer_dtype
 
 from optsup.core.errors import InputError
 from optsup.core.tables import is_number, is_ordered
-from optsup.io.binary import read_labelled, read_parquet, read_workbook
-from optsup.io.burmeister import read_burmeister
 from optsup.io.cells import EXACT_FLOATS, narrowed, typed
-from optsup.io.delimited import read_delimited
+from optsup.io.crosses import crossed
 from optsup.io.files import reading
+from optsup.io.formats import read_sheet
 from optsup.io.header import Request, find_column, positions_of
 from optsup.io.labels import fold, merge_spellings
 
-_READERS = {
-    ".cxt": read_burmeister,
-    ".xlsx": read_workbook,
-    ".xlsm": read_workbook,
-    ".parquet": read_parquet,
-    ".pq": read_parquet,
-    ".dta": read_labelled,
-    ".sav": read_labelled,
-    ".zsav": read_labelled,
-}
-_UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".rds", ".rdata", ".sas7bdat", ".json", ".zip", ".gz")
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The columns that were asked for, and what the file says of them beyond their values."""
+
+    frame: pd.DataFrame
+    # Columns of a formal context, of which only "true" is an attribute.
+    attributes: frozenset[str]
+    # Columns that have no order, even if they hold numbers.
+    nominal: frozenset[str]
+    # With two files, each row's file.
+    source: pd.Series | None = None
 
 
 def read_table(
@@ -41,76 +42,151 @@ def read_table(
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | int | None = None,
+    dates: str | None = None,
+    quotes: str | None = None,
+    hash_rows: str | None = None,
+    layout: str | None = None,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, Excel, Parquet, Stata, SPSS or .cxt file, indexed by the rows that its owner sees.
+    """Read a table from a text, Excel, Parquet, Stata, SPSS, ARFF or .cxt file.
+
+    The options from `decimal` on are needed only where the file leaves doubt; an error then asks for them.
 
     Parameters
     ----------
-    columns
+    path : str or Path
+        The file. A text file may be compressed as .gz, .bz2, .xz or .zip.
+    columns : sequence of str, optional
         The columns to return. They match regardless of letter case and spacing, and keep this spelling.
-    all_columns, exclude
-        Also return every other column, but for those in `exclude`.
-    labels
+        With neither `columns` nor `labels`, the whole table is returned.
+    all_columns : bool, default False
+        Also return every other column.
+    exclude : sequence of str, optional
+        Columns that `all_columns` leaves out.
+    labels : sequence of str, optional
         Columns, also returned, in which numbers and text may mix: groups, strata, ordered categories.
-    decimal, encoding, sheet
-        The decimal mark, the text encoding and the sheet (by name, or from 1), where the file leaves doubt.
+    decimal : {".", ","}, optional
+        The decimal mark.
+    encoding : str, optional
+        The text encoding, if it is not Unicode or Windows-1252.
+    sheet : str or int, optional
+        The sheet of a workbook, by name or counted from 1.
+    dates : {"dmy", "mdy", "ymd"}, optional
+        The order of day, month and year in dates such as 01/02/2024.
+    quotes : {"cells", "text"}, optional
+        Whether quotation marks enclose cells, or are text like any other.
+    hash_rows : {"skip", "keep"}, optional
+        Whether rows below the header that start with # are comments or data.
+    layout : {"context", "baskets"}, optional
+        "context": every column but `labels` says yes or no, and a blank means no. "baskets": there is no
+        header, and each line lists its items, which become columns. Both give true and false.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Numbers, dates, times, true and false, ordered categories or text, with NaN for missing values.
+        The index holds the row numbers that a spreadsheet would show.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read, or could mean two things. The message names the row and the remedy.
 
     Warns
     -----
     UserWarning
         For each judgement that the user should know of: spellings of a label merged or kept apart,
-        a note below the table left out, numbers read as labels.
+        a note or a comment left out, numbers read as labels.
+
+    Examples
+    --------
+    >>> _ = Path("survey.csv").write_text("Survey 2024\\n\\nIncome;Town\\n1.250,5;Bonn\\n980;Kiel\\n")
+    >>> read_table("survey.csv")["Income"].to_dict()
+    {4: 1250.5, 5: 980.0}
     """
-    request = Request(columns, all_columns, exclude, labels, decimal, encoding, sheet)
-    frame, names = _read(Path(path), request)
-    _require_known(request.exclude, names)
-    return _finished(frame)
+    request = Request(
+        columns, all_columns, exclude, labels, decimal, encoding, sheet, dates, quotes, hash_rows, layout
+    )
+    return one_file(Path(path), request).frame
 
 
 def read_two(
     first_path: str | Path, second_path: str | Path, **options: Any
 ) -> tuple[pd.DataFrame, pd.Series]:
-    """Read two files, one a group, with the options of `read_table`.
+    """Read two files, one a group. They may differ in format and in the order of their columns.
 
-    Returns the rows of both, indexed like "3 of a.csv", and their group labels, taken from the file names.
+    Parameters
+    ----------
+    first_path, second_path : str or Path
+        The files.
+    **options
+        Those of `read_table`.
+
+    Returns
+    -------
+    table : pandas.DataFrame
+        The rows of both files, indexed like "3 of a.csv".
+    groups : pandas.Series
+        Each row's group, named after its file.
+
+    Raises
+    ------
+    InputError
+        As `read_table` does, and if a column is in one file only or holds numbers in one only.
+
+    Examples
+    --------
+    >>> _ = Path("case.csv").write_text("x,y\\n1,2\\n"), Path("control.csv").write_text("y,x\\n4,3\\n")
+    >>> table, groups = read_two("case.csv", "control.csv")
+    >>> table["x"].tolist(), groups.tolist()
+    ([1, 3], ['case', 'control'])
     """
-    request, paths = Request(**options), (Path(first_path), Path(second_path))
-    (first, first_names), (second, second_names) = (_read(path, request) for path in paths)
+    table = two_files((Path(first_path), Path(second_path)), Request(**options))
+    return table.frame, table.source
+
+
+def one_file(path: Path, request: Request) -> Table:
+    table, names = _read(path, request)
+    _require_known(request.exclude, names)
+    return replace(table, frame=_finished(table.frame))
+
+
+def two_files(paths: tuple[Path, Path], request: Request) -> Table:
+    (one, first_names), (other, second_names) = (_read(path, request) for path in paths)
     _require_known(request.exclude, first_names + second_names)
+    first, second = one.frame, other.frame
+    if request.layout == "baskets":
+        first, second = first.align(second, axis=1, fill_value=False)
     second = _aligned(second, first, paths)
     groups = _distinct_names(paths, ("stem", "name"))
     for frame, file in zip((first, second), _distinct_names(paths, ("name",)), strict=True):
         frame.index = frame.index.astype(str) + f" of {file}"
     joined = {name: _joined(first[name], second[name], name in request.labels, paths) for name in first}
     index = first.index.append(second.index)
-    labels = np.array(groups, object).repeat([len(first), len(second)])
-    return _finished(pd.DataFrame(joined, index)), pd.Series(labels, index, name="file")
+    source = pd.Series(np.array(groups, object).repeat([len(first), len(second)]), index, name="file")
+    frame = _finished(pd.DataFrame(joined, index))
+    return Table(frame, one.attributes | other.attributes, one.nominal | other.nominal, source)
 
 
-def _read(path: Path, request: Request) -> tuple[pd.DataFrame, list[str]]:
+def _read(path: Path, request: Request) -> tuple[Table, list[str]]:
     """The typed columns that were asked for, and the names of all."""
-    if request.decimal not in (None, ".", ","):
-        raise InputError(f"--decimal must be . or , but is {request.decimal!r}.")
     with reading(path):
-        if path.suffix.lower() in _UNREAD:
-            raise InputError(f"Files ending in {path.suffix} are not read. Save the table as CSV or .xlsx.")
-        reader = _READERS.get(path.suffix.lower(), read_delimited)
-        if request.sheet is not None and reader is not read_workbook:
-            raise InputError("Only an Excel workbook has sheets. Leave out --sheet.")
-        sheet = reader(path, request)
+        sheet = read_sheet(path, request)
         selected = request.select(sheet.names)
         if sheet.cells.empty:
             raise InputError("There are no rows of data below the header.")
+        cells = {name: sheet.cells[position].rename(name) for name, position in selected.items()}
+        measured = {name: column for name, column in cells.items() if name not in request.labels}
+        attributes = measured if sheet.is_context else crossed(measured, request)
+        hints: dict[str, Any] = {"decimal": request.decimal, "marks": sheet.marks, "dates": request.dates}
         columns = {
-            name: typed(
-                sheet.cells[position].rename(name),
-                is_label=name in request.labels,
-                decimal=request.decimal,
-                marks=sheet.marks,
-            )
-            for name, position in selected.items()
+            name: attributes[name]
+            if name in attributes
+            else typed(column, is_label=name in request.labels, **hints)
+            for name, column in cells.items()
         }
-    return pd.DataFrame(columns, sheet.cells.index, copy=False).rename_axis("row"), list(sheet.names.values())
+    frame = pd.DataFrame(columns, sheet.cells.index, copy=False).rename_axis("row")
+    nominal = frozenset(name for name, position in selected.items() if position in sheet.nominal)
+    return Table(frame, frozenset(attributes), nominal), list(sheet.names.values())
 
 
 def _require_known(wanted: Sequence[str], names: list[str]) -> None:

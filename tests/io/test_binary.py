@@ -8,7 +8,10 @@ import pyreadstat
 import pytest
 
 from optsup.core.errors import InputError
+from optsup.core.tables import is_ordered
 from optsup.io import read_table
+from optsup.io.header import Request
+from optsup.io.table import one_file
 
 HEALTH = {1: "poor", 2: "fair", 3: "good"}
 WRITERS = {"dta": pyreadstat.write_dta, "sav": pyreadstat.write_sav}
@@ -136,3 +139,21 @@ def test_damaged_file_and_missing_reader(save, monkeypatch, suffix, package, ext
     monkeypatch.setitem(sys.modules, package, None)
     with pytest.raises(InputError, match=rf"pip install '\.\[{extra}\]'"):
         read_table(path, all_columns=True)
+
+
+def test_error_cells_are_read_as_in_csv(workbook):
+    assert read_table(workbook({"Data": pd.DataFrame({"x": [1, "#N/A", 3], "y": 0})}))["x"].isna().sum() == 1
+    with pytest.raises(InputError, match="holds '#VALUE!' in row 3"):
+        read_table(workbook({"Data": pd.DataFrame({"x": [1, "#VALUE!", 3], "y": 0})}))
+
+
+def test_spss_measure_says_which_columns_have_an_order(tmp_path):
+    pyreadstat.write_sav(
+        pd.DataFrame({"health": [3, 1, 2], "colour": [3, 1, 2], "zone": [7, 8, 9]}),
+        str(path := tmp_path / "data.sav"),
+        variable_value_labels={"health": HEALTH, "colour": {1: "red", 2: "green", 3: "blue"}},
+        variable_measure={"health": "ordinal", "colour": "nominal", "zone": "nominal"},
+    )
+    table = one_file(path, Request())
+    assert [name for name, column in table.frame.items() if is_ordered(column)] == ["health"]
+    assert table.nominal == {"colour", "zone"}

@@ -115,7 +115,7 @@ def test_exclude(clean, save):
         ("x,y\n" + "1,2\n" * 300 + "3,4,5,6,7\n", {}, "Row 302 has more cells"),
         ("x\n1,5\n2,5\n3,25\n", {"columns": ["x"]}, "Row 2 has more cells"),
         ('x,y\n1,a\n2,"b\n3,c\n', {}, "row 3 is never closed"),
-        ("x y\n1 2\n3 4\n", {"columns": ["x"]}, "single column 'x y'"),
+        ("x:y\n1:2\n3:4\n", {"columns": ["x"]}, "single column 'x:y'"),
         ("x,y,x\n1,2,3\n", {}, "Columns 1 and 3 are both named 'x'"),
         ("x,y\n1,2\nx,y\n3,4\n", {}, "Row 3 repeats the header"),
         ("name,x\na,1\nb,2\nTotal,3\n", {"exclude": ["name"]}, "Row 4 starts with 'Total'"),

@@ -7,9 +7,11 @@ from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
+from optsup.cli.shared import check_outputs
 from optsup.core.errors import InputError
 from optsup.io import read_table, replacing, to_json, write_rows
 
@@ -79,6 +81,50 @@ def test_unwritable_place(clean, tmp_path, name, message):
         write_rows(clean, tmp_path / name)
 
 
+def test_read_only_file_stays(clean, save):
+    (path := save("old")).chmod(0o444)
+    with pytest.raises(InputError, match="read-only"):
+        write_rows(clean, path)
+    assert path.read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("suffix", "start"), [("tsv", b'\xef\xbb\xbf"row"\t'), ("XLSX", b"PK"), ("parquet", b"PAR1")]
+)
+def test_ending_names_the_format(clean, tmp_path, assert_clean, suffix, start):
+    write_rows(clean, path := tmp_path / f"out.{suffix}")
+    assert_clean(path)
+    assert path.read_bytes().startswith(start)
+
+
+def test_text_in_a_workbook_stays_text(tmp_path):
+    write_rows(pd.DataFrame({"=a": ["=1+1", "#N/A"], "long": [2**60 + 1, 2**60]}), tmp_path / "out.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert [(cell.value, cell.data_type) for cell in sheet["B"]] == [
+        ("=a", "s"),
+        ("=1+1", "s"),
+        ("#N/A", "s"),
+    ]
+    assert sheet["C2"].value == str(2**60 + 1)
+
+
+@pytest.mark.parametrize("output", ["plot", "rows", "regions", "model"])
+def test_outputs_are_checked_before_the_work(tmp_path, save, output):
+    suffix = {"plot": "svg", "rows": "xlsx", "regions": "geojson", "model": "lp"}[output]
+    (locked := save("old", f"locked.{suffix}")).chmod(0o444)
+    source = save("data", f"in.{suffix}")
+    for path, message in [
+        (tmp_path / "out.pgf", "format"),
+        (tmp_path / "absent" / f"out.{suffix}", "no folder"),
+        (locked, "read-only"),
+        (source, "already in use"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            check_outputs([str(source)], **{output: str(path)})
+    check_outputs([str(source)], **{output: str(tmp_path / f"out.{suffix}")})
+    assert set(tmp_path.iterdir()) == {locked, source}
+
+
 def strict(text):
     return json.loads(text, parse_constant=pytest.fail)
 
@@ -96,6 +142,7 @@ def test_huge_integers_stay_exact():
         (np.array([[0.1, np.nan], [np.inf, 1e-300]]), [[0.1, None], [None, 1e-300]]),
         (np.array([2**62 + 1]), [2**62 + 1]),
         (np.array([], bool), []),
+        (np.array(["2024-03-01", "NaT"], "M8[ns]"), ["2024-03-01", None]),
         ({1: Fraction(1, 4), 'é"': {2, 1}}, {"1": 0.25, 'é"': [1, 2]}),
         (pd.DataFrame({"p": [0.5, np.nan]}, ["vc", "union"]), {"vc": {"p": 0.5}, "union": {"p": None}}),
     ],
