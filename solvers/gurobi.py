@@ -11,7 +11,7 @@ import gurobipy
 import numpy as np
 from gurobipy import GRB
 
-from optsup.core.errors import SolverError
+from optsup.core.errors import LicenceError, SolverError
 from optsup.solvers.back_end import BackEnd, Optimum
 from optsup.solvers.program import COMPARISONS, Program, Rows, Status
 from optsup.solvers.search import Search
@@ -126,7 +126,7 @@ def _reporting_errors() -> Iterator[None]:
         yield
     except gurobipy.GurobiError as error:
         if error.errno == GRB.Error.SIZE_LIMIT_EXCEEDED:
-            raise SolverError(
+            raise LicenceError(
                 f"The model is too large for this Gurobi licence, which allows {RESTRICTED_SIZE:,} variables "
                 f"and {RESTRICTED_SIZE:,} rows. Use solver 'highs', which has no limit, or a full licence."
             ) from None

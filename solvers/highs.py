@@ -83,6 +83,9 @@ class _Model:
         self._columns = np.arange(len(program.objective), dtype=np.int32)
         for option, value in (OPTIONS | PROVING_OPTIONS if program.has_good_start else OPTIONS).items():
             self._set(option, value)
+        if program.has_tight_relaxation and not self._is_mip:
+            # On flow models it removes little, and takes as long as the solve.
+            self._set("presolve", "off")
 
     def add_rows(self, rows: Rows) -> None:
         matrix = rows.matrix

@@ -72,6 +72,8 @@ class Program:
     offset: float = 0.0
     # A hint that solves will start near the optimum, so that a back end may skip its own heuristics.
     has_good_start: bool = False
+    # A hint that the LP without integrality usually has a whole optimum. It is then solved first.
+    has_tight_relaxation: bool = False
 
     def __post_init__(self) -> None:
         size = self.rows.matrix.shape[1]

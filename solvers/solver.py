@@ -69,11 +69,26 @@ class Solver:
         search = Search(self._program, self._objective, deadline, target, lazy, on_progress)
         if start is not None:
             search.offer_if_feasible(finite_vector("start", start, len(self._program.objective)))
+        if self._program.has_tight_relaxation:
+            self._relax(search)
         status = self._optimize(search)
         if status in (Status.INFEASIBLE, Status.UNBOUNDED):
             status = self._infeasible_or_unbounded(search)
             search.bound = math.inf if status is Status.INFEASIBLE else -math.inf
         return search.solution(status)
+
+    def _relax(self, search: Search) -> None:
+        """Solve the LP, since a MIP's set-up alone can cost many times as much."""
+        if search.verdict is not None or self._is_plainly_infeasible or not self._program.integer.any():
+            return
+        relaxed = replace(self._program, integer=np.zeros_like(self._program.integer))
+        back_end = self._back_end_class(relaxed, self._variant)
+        outcome = back_end.run(Search(relaxed, self._objective, search.deadline))
+        if isinstance(outcome, Optimum):
+            is_whole = search.offer_if_feasible(outcome.x) and not search.new_rows
+            search.offer_bound(float(self._objective.costs @ outcome.x))
+            if is_whole:
+                search.raise_bound(search.cost)
 
     def _optimize(self, search: Search) -> Status:
         rejected: Floats | None = None

@@ -17,6 +17,10 @@ class SolverError(RuntimeError):
     """A back end is missing, refused the model, or gave an answer that failed its check."""
 
 
+class LicenceError(SolverError):
+    """The model is larger than the back end's licence allows. A smaller one may still be solved."""
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C. `result` holds what the call would have returned had its time run out at that moment."""
 
