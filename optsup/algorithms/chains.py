@@ -90,9 +90,11 @@ class Chains:
             intents[first : first + step] = pack(np.ascontiguousarray(held.T))
         return intents
 
-    def climb(self, weights: Ints, work: int, flag: Array) -> Ints:
-        """The levels of a heavy member, by local search with about `work` steps."""
+    def climb(self, weights: Ints, work: int, flag: Array, start: Ints | None = None) -> Ints:
+        """The levels of a heavy member, by about `work` steps of local search from the levels `start`."""
         levels, best = np.zeros((2, len(self.top)), np.int64)
+        if start is not None:
+            best[:] = start
         _climb(
             self.depth,
             self.top,
@@ -149,6 +151,8 @@ def _climb(
     """Move one chain at a time to its best level; at a local optimum, disturb a few chains and go on."""
     n_chains, n = depth.shape
     misses = np.zeros(n, np.int32)
+    for chain in range(n_chains):
+        _move(depth, chain, best[chain], levels, misses)
     record, state, rounds = -(2**62), 1, 0
     while n_chains and (rounds == 0 or (work > 0 and not flag[0])):
         state = (state * 48271) % 2147483647
