@@ -91,7 +91,8 @@ def _parsed(text: pd.Series, shapes: Shapes, forms: list[re.Match[str] | None], 
     formats = np.array([_format(form, order) if form else "" for form in forms], object)
     parts = []
     for format in filter(None, dict.fromkeys(formats)):
-        cells = text[(formats == format)[shapes.codes]].str.strip()
+        cells = text[(formats == format)[shapes.codes]]
+        cells = cells if format == "ISO8601" and not any(zoned) else cells.str.strip()
         cells = cells.str.replace(r" ?UTC$", "Z", regex=True) if any(zoned) else cells
         parts.append(pd.to_datetime(cells, format=format, errors="coerce", utc=any(zoned)))
     dates = pd.concat(parts).reindex(text.index)

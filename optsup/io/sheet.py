@@ -58,8 +58,8 @@ def _blank(cells: pd.DataFrame) -> Mask:
         if not blank.any():
             break
         rest = column[blank]
-        spaces = [cell for cell in rest.unique() if str(cell).isspace()] if rest.dtype.kind == "O" else []
-        blank[blank] = rest.isna() | rest.isin(["", *spaces])
+        text = rest.astype("string").str.strip() if rest.dtype.kind == "O" else rest
+        blank[blank] = text.isna() | text.isin([""])
     return blank
 
 
