@@ -28,6 +28,9 @@ class Interrupted(KeyboardInterrupt):
         super().__init__()
         self.result = result
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.result,)
+
 
 def require_memory(n_bytes: float, what: str, remedy: str) -> None:
     """Refuse to build `what` if it would take more than the memory limit."""
