@@ -2,7 +2,7 @@
 
 from optsup.solvers.export import write
 from optsup.solvers.program import LazyRows, OnProgress, Program, Rows, Solution, Status
-from optsup.solvers.registry import BACK_ENDS, Availability, available, check_solver
+from optsup.solvers.registry import BACK_ENDS, Availability, available, check_solver, chosen_solver
 from optsup.solvers.solver import Solver, open_solver, solve
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "Status",
     "available",
     "check_solver",
+    "chosen_solver",
     "open_solver",
     "solve",
     "write",

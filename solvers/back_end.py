@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from optsup.core.arrays import Floats
 from optsup.solvers.program import Program, Rows, Status
-from optsup.solvers.search import Search
+from optsup.solvers.solve_state import SolveState
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class BackEnd(ABC):
     def add_rows(self, rows: Rows) -> None: ...
 
     @abstractmethod
-    def run(self, search: Search) -> Optimum | Status:
+    def run(self, search: SolveState) -> Optimum | Status:
         """Minimise `search.objective.costs` from `search.x`, offering points and bounds to `search`.
 
         Stop when it says so. Without an optimum, return STOPPED, INFEASIBLE or UNBOUNDED; the last two

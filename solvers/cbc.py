@@ -27,7 +27,7 @@ from optsup.solvers.back_end import Optimum
 from optsup.solvers.isolation import call_isolated
 from optsup.solvers.program import Program, Status
 from optsup.solvers.pulp_model import build_problem
-from optsup.solvers.search import Search
+from optsup.solvers.solve_state import SolveState
 
 # With integer preprocessing, CBC 2.10.3 and cbcbox 2.929 each call a worse point optimal on some tiny models.
 OPTIONS = ("-ratioGap", "0", "-allowableGap", "0", "-timeMode", "elapsed", "-preprocess", "off")
@@ -43,7 +43,17 @@ def find_cbc() -> str | None:
         import cbcbox
 
         candidates.insert(0, cbcbox.cbc_bin_path())
-    return next(filter(None, map(shutil.which, candidates)), None)
+    return next(filter(starts, filter(None, map(shutil.which, candidates))), None)
+
+
+@cache
+def starts(executable: str) -> bool:
+    """Whether this CBC runs here. The one that PuLP bundles for macOS is for Intel processors only."""
+    try:
+        trial = subprocess.run([executable, "-quit"], input=b"", capture_output=True, timeout=60)
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    return trial.returncode == 0
 
 
 def bundled_cbc() -> str:
@@ -51,7 +61,7 @@ def bundled_cbc() -> str:
     return getattr(getattr(pulp, "PULP_CBC_CMD", None), "pulp_cbc_path", "")
 
 
-def run_cbc(executable: str, program: Program, search: Search) -> Optimum | Status:
+def run_cbc(executable: str, program: Program, search: SolveState) -> Optimum | Status:
     with tempfile.TemporaryDirectory(prefix="optsup-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
         write = partial(_write_model, program, folder / "model.mps")
@@ -66,7 +76,7 @@ def run_cbc(executable: str, program: Program, search: Search) -> Optimum | Stat
         return job.optimize()
 
 
-def _write_model(program: Program, path: Path, search: Search) -> list[str]:
+def _write_model(program: Program, path: Path, search: SolveState) -> list[str]:
     """The names of the file's columns, which leave out unused variables and may add one of PuLP's own."""
     written = build_problem(program, search.objective.costs)[0].writeMPS(str(path))
     return written[0] if isinstance(written, tuple) else [variable.name for variable in written]
@@ -78,7 +88,7 @@ class _Job:
     folder: Path
     names: list[str]
     program: Program
-    search: Search
+    search: SolveState
 
     def optimize(self) -> Optimum | Status:
         options = []

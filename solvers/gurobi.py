@@ -5,7 +5,6 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
 
 import gurobipy
 import numpy as np
@@ -13,14 +12,10 @@ from gurobipy import GRB
 
 from optsup.core.errors import LicenceError, SolverError
 from optsup.solvers.back_end import BackEnd, Optimum
+from optsup.solvers.gurobi_seats import Seat, borrowed
 from optsup.solvers.program import COMPARISONS, Program, Rows, Status
-from optsup.solvers.search import Search
+from optsup.solvers.solve_state import SolveState
 
-# Given when the environment starts, OutputFlag also hides the licence banner.
-PARAMETERS = {"OutputFlag": 0, "Threads": 1, "MIPGap": 0.0, "MIPGapAbs": 0.0}
-# Gurobi swaps the process's SIGINT handler as it starts, and solves in several threads can then lose Ctrl-C.
-# This parameter, which gurobipy uses itself, is not in the manual; a test watches its effect.
-PARAMETERS["GURO_PAR_NOSIGNALS"] = 1
 STATUSES = {
     GRB.TIME_LIMIT: Status.STOPPED,
     GRB.INTERRUPTED: Status.STOPPED,
@@ -34,15 +29,11 @@ ROWS_PER_LOAD = 50_000
 
 class GurobiBackEnd(BackEnd):
     def __init__(self, program: Program, variant: str) -> None:
+        self._program = program
         self._is_mip = bool(program.integer.any())
-        self._unloaded: list[Rows] = []
+        self._parts: list[Rows] = []
+        self._seat: Seat | None = None
         self.add_rows(program.rows)
-        with _reporting_errors():
-            # An environment serves one thread at a time, so each model has its own.
-            self._model = gurobipy.Model(env=gurobipy.Env(params=PARAMETERS))
-            kinds = np.where(program.integer, GRB.INTEGER, GRB.CONTINUOUS)
-            self._x: Any = self._model.addMVar(len(kinds), lb=program.lower, ub=program.upper, vtype=kinds)
-            self._variables = self._x.tolist()
 
     @classmethod
     def check(cls, variant: str) -> None:
@@ -57,16 +48,14 @@ class GurobiBackEnd(BackEnd):
     def add_rows(self, rows: Rows) -> None:
         for first in range(0, len(rows.lower), ROWS_PER_LOAD):
             part = slice(first, first + ROWS_PER_LOAD)
-            self._unloaded.append(Rows(rows.matrix[part], rows.lower[part], rows.upper[part]))
+            self._parts.append(Rows(rows.matrix[part], rows.lower[part], rows.upper[part]))
 
-    def run(self, search: Search) -> Optimum | Status:
-        model = self._model
-        with _reporting_errors():
-            while self._unloaded:
-                for sense, matrix, sides in self._unloaded.pop(0).by_sense():
-                    model.addMConstr(matrix, self._x, sense, sides)
-                if search.deadline.expired:
-                    return Status.STOPPED
+    def run(self, search: SolveState) -> Optimum | Status:
+        with _reporting_errors(), borrowed(self._seat) as self._seat:
+            model = self._seat.model_of(self)
+            self._model: gurobipy.Model = model
+            if not self._load(search):
+                return Status.STOPPED
             self._x.Obj = search.objective.costs
             if self._is_mip:
                 model.reset()  # The last answer may rest on lazy rows that Gurobi has since dropped.
@@ -85,7 +74,24 @@ class GurobiBackEnd(BackEnd):
                 _offer_bound(search, model.ObjBound)
             return STATUSES[model.Status]
 
-    def _optimize(self, search: Search) -> None:
+    def _load(self, search: SolveState) -> bool:
+        """Bring this seat's model up to date; False if the time runs out first."""
+        model, program = self._model, self._program
+        # gurobipy keeps attributes that start with an underscore for its users.
+        if not hasattr(model, "_x"):
+            kinds = np.where(program.integer, GRB.INTEGER, GRB.CONTINUOUS)
+            model._x = model.addMVar(len(kinds), lb=program.lower, ub=program.upper, vtype=kinds)
+            model._variables, model._n_parts = model._x.tolist(), 0
+        self._x, self._variables = model._x, model._variables
+        for part in self._parts[model._n_parts :]:
+            for sense, matrix, sides in part.by_sense():
+                model.addMConstr(matrix, self._x, sense, sides)
+            model._n_parts += 1
+            if search.deadline.expired:
+                return False
+        return True
+
+    def _optimize(self, search: SolveState) -> None:
         terminated = False
 
         def watch(model: gurobipy.Model, where: int) -> None:
@@ -105,7 +111,7 @@ class GurobiBackEnd(BackEnd):
         if self._model.Status == GRB.INTERRUPTED and not terminated:
             signal.raise_signal(signal.SIGINT)  # Gurobi caught a Ctrl-C that was meant for Python.
 
-    def _check_point(self, search: Search) -> None:
+    def _check_point(self, search: SolveState) -> None:
         rows = search.offer(np.array(self._model.cbGetSolution(self._variables)))
         if rows is not None:
             for sense, matrix, sides in rows.by_sense():
@@ -115,7 +121,7 @@ class GurobiBackEnd(BackEnd):
             search.mark_rows_enforced()
 
 
-def _offer_bound(search: Search, bound: float) -> None:
+def _offer_bound(search: SolveState, bound: float) -> None:
     if abs(bound) < GRB.INFINITY:
         search.offer_bound(bound)
 
@@ -137,11 +143,15 @@ def _reporting_errors() -> Iterator[None]:
 def _is_size_limited() -> bool:
     """Try the licence on a model just past the restricted size; no attribute tells."""
     try:
-        with gurobipy.Env(params=PARAMETERS) as environment, gurobipy.Model(env=environment) as model:
+        with borrowed() as seat, gurobipy.Model(env=seat.environment) as model:
             model.addMVar(RESTRICTED_SIZE + 1)
             model.optimize()
     except gurobipy.GurobiError as error:
         if error.errno == GRB.Error.SIZE_LIMIT_EXCEEDED:
             return True
-        raise SolverError(f"Gurobi has no working licence ({error}): check gurobi.lic.") from None
+        remedy = "check gurobi.lic"
+        if "expired" in str(error).lower():
+            # Each release of gurobipy brings a free licence, which lasts about two years.
+            remedy = "upgrade gurobipy (`pip install --upgrade gurobipy`), or renew your own gurobi.lic"
+        raise SolverError(f"Gurobi has no working licence ({error}): {remedy}.") from None
     return False

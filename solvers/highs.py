@@ -11,7 +11,7 @@ from optsup.core.errors import SolverError
 from optsup.solvers.back_end import BackEnd, Optimum
 from optsup.solvers.isolation import call_isolated
 from optsup.solvers.program import Program, Rows, Status
-from optsup.solvers.search import Search
+from optsup.solvers.solve_state import SolveState
 
 OPTIONS = {
     "threads": 1,
@@ -58,7 +58,7 @@ class HighsBackEnd(BackEnd):
         if self._model is not None:
             self._model.add_rows(rows)
 
-    def run(self, search: Search) -> Optimum | Status:
+    def run(self, search: SolveState) -> Optimum | Status:
         program = self._program
         if program.rows.matrix.nnz > (
             ISOLATED_MIP_NONZEROS if program.integer.any() else ISOLATED_LP_NONZEROS
@@ -70,7 +70,7 @@ class HighsBackEnd(BackEnd):
         return self._model.run(search)
 
 
-def _load_and_run(program: Program, search: Search) -> Optimum | Status:
+def _load_and_run(program: Program, search: SolveState) -> Optimum | Status:
     return _Model(program).run(search)
 
 
@@ -94,7 +94,7 @@ class _Model:
         )
         require(status, "add the lazy rows")
 
-    def run(self, search: Search) -> Optimum | Status:
+    def run(self, search: SolveState) -> Optimum | Status:
         highs, columns = self.highs, self._columns
         require(highs.changeColsCost(len(columns), columns, search.objective.costs), "set the objective")
         if self._is_mip:
@@ -119,7 +119,7 @@ class _Model:
                 search.offer_bound(info.mip_dual_bound)
         return STATUSES[status]
 
-    def _run_watched(self, search: Search) -> None:
+    def _run_watched(self, search: SolveState) -> None:
         highs = self.highs
 
         def on_point(event: Any) -> None:

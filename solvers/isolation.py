@@ -24,10 +24,10 @@ from typing import IO, Any, TypeVar
 
 from optsup.core.errors import SolverError
 from optsup.solvers import child
-from optsup.solvers.search import Search
+from optsup.solvers.solve_state import SolveState
 
 T = TypeVar("T")
-Job = tuple[Callable[[Search], Any], Search]
+Job = tuple[Callable[[SolveState], Any], SolveState]
 
 _BOOTSTRAP = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(sys.argv[1])"
 # Orders are single bytes and the job is a file, so that writing to a busy worker never blocks.
@@ -36,9 +36,10 @@ _RUN, _STOP = b"r", b"s"
 _STACK_BYTES = 250 * 2**20
 
 _idle: list["_Worker"] = []
+_open: set["_Worker"] = set()
 
 
-def call_isolated(function: Callable[[Search], T], search: Search, grace: float = 0.2) -> T | None:
+def call_isolated(function: Callable[[SolveState], T], search: SolveState, grace: float = 0.2) -> T | None:
     """Return `function` of a copy of `search`, whose points and bounds are passed on to the original.
 
     Once the original should stop, so should the copy. A worker that has not answered `grace` seconds later
@@ -74,10 +75,11 @@ class _Worker:
         command = [sys.executable, "-c", _BOOTSTRAP, str(self._folder), *map(str, sys.path)]
         with (self._folder / "log").open("wb") as log:
             self.process = child.start(command, stdin=subprocess.PIPE, stderr=log, env=environment, bufsize=0)
+        _open.add(self)
         self._messages: SimpleQueue[tuple[str, Any]] = SimpleQueue()
         threading.Thread(target=self._read_messages, daemon=True).start()
 
-    def call(self, function: Callable[[Search], Any], search: Search, grace: float) -> Any:
+    def call(self, function: Callable[[SolveState], Any], search: SolveState, grace: float) -> Any:
         with (self._folder / "job").open("wb") as file:
             pickle.dump((function, search.detached()), file, pickle.HIGHEST_PROTOCOL)
         self._order(_RUN)
@@ -108,6 +110,7 @@ class _Worker:
         assert self.process.stdin is not None
         self.process.stdin.close()
         shutil.rmtree(self._folder, ignore_errors=True)
+        _open.discard(self)
 
     def _order(self, order: bytes) -> None:
         assert self.process.stdin is not None
@@ -131,13 +134,15 @@ class _Worker:
 
 
 @atexit.register
-def _close_idle() -> None:
-    while _idle:
-        _idle.pop().close()
+def _close_all() -> None:
+    """Busy workers too: after a second Ctrl-C, the threads that use them are not unwound."""
+    for worker in tuple(_open):
+        worker.close()
 
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
+    os.register_at_fork(after_in_child=_open.clear)
 
 
 def serve(folder: str) -> None:
@@ -172,7 +177,7 @@ def _take_orders(folder: str, jobs: SimpleQueue[Job]) -> None:
     os._exit(1)
 
 
-def _answer(function: Callable[[Search], Any], search: Search, pipe: IO[bytes]) -> None:
+def _answer(function: Callable[[SolveState], Any], search: SolveState, pipe: IO[bytes]) -> None:
     sent = search.x
 
     def send(kind: str, content: Any) -> None:

@@ -12,12 +12,12 @@ import pulp
 
 from optsup.core.errors import InputError, SolverError
 from optsup.solvers.back_end import BackEnd, Optimum
-from optsup.solvers.cbc import bundled_cbc, find_cbc, run_cbc
+from optsup.solvers.cbc import bundled_cbc, find_cbc, run_cbc, starts
 from optsup.solvers.child import GRACE_SECONDS
 from optsup.solvers.isolation import call_isolated
 from optsup.solvers.program import Program, Rows, Status
 from optsup.solvers.pulp_model import build_problem
-from optsup.solvers.search import Search
+from optsup.solvers.solve_state import SolveState
 
 CBC, BUNDLED_CBC = "COIN_CMD", "PULP_CBC_CMD"
 INSTALL_CBC = 'For CBC, run `pip install "pulp[cbc]"`.'
@@ -44,7 +44,7 @@ class PulpBackEnd(BackEnd):
     def add_rows(self, rows: Rows) -> None:
         self._program = self._program.with_rows(rows)
 
-    def run(self, search: Search) -> Optimum | Status:
+    def run(self, search: SolveState) -> Optimum | Status:
         if self._name in (CBC, BUNDLED_CBC):
             executable = find_cbc() if self._name == CBC else bundled_cbc()
             return run_cbc(str(executable), self._program, search)
@@ -88,11 +88,13 @@ def _found_names() -> list[str]:
 def _is_found(name: str) -> bool:
     if name == CBC:
         return find_cbc() is not None
+    if name == BUNDLED_CBC:
+        return starts(bundled_cbc())
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         return bool(pulp.getSolver(name, msg=False).available())
 
 
-def _run_named(name: str, program: Program, search: Search) -> Optimum | Status:
+def _run_named(name: str, program: Program, search: SolveState) -> Optimum | Status:
     problem, variables = build_problem(program, search.objective.costs)
     has_start = search.x is not None and bool(program.integer.any())
     if search.x is not None and has_start:

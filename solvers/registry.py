@@ -48,6 +48,14 @@ def check_solver(name: str) -> None:
     find_back_end(name)
 
 
+def chosen_solver(name: str) -> str:
+    """The back end that `name` asks for. A named one is checked; "auto" is HiGHS, loaded when needed."""
+    if name == "auto":
+        return "highs"
+    check_solver(name)
+    return name
+
+
 def find_back_end(name: str) -> tuple[type[BackEnd], str]:
     """The class that serves `name`, and the variant after its colon."""
     base, colon, variant = str(name).partition(":")

@@ -17,7 +17,7 @@ from optsup.solvers.program import LazyRows, OnProgress, Program, Rows, Solution
 
 
 @dataclass(eq=False)
-class Search:
+class SolveState:
     """The best accepted point `x`, its `cost`, and a lower `bound` on the cost."""
 
     program: Program
@@ -36,9 +36,9 @@ class Search:
         self._best_rejected_cost = math.inf
         self._held_error: BaseException | None = None
 
-    def detached(self) -> "Search":
+    def detached(self) -> "SolveState":
         """A copy for another process. It accepts every point and has no target: the original judges both."""
-        copy = Search(self.program, self.objective, self.deadline)
+        copy = SolveState(self.program, self.objective, self.deadline)
         copy.x, copy.cost = self.x, self.cost
         return copy
 

@@ -22,7 +22,7 @@ from optsup.solvers.program import (
     stack_rows,
 )
 from optsup.solvers.registry import find_back_end
-from optsup.solvers.search import Search
+from optsup.solvers.solve_state import SolveState
 
 
 class Solver:
@@ -66,7 +66,7 @@ class Solver:
         """
         if target is not None and math.isnan(target):
             raise InputError("target is NaN; give a number, or None for no target.")
-        search = Search(self._program, self._objective, deadline, target, lazy, on_progress)
+        search = SolveState(self._program, self._objective, deadline, target, lazy, on_progress)
         if start is not None:
             search.offer_if_feasible(finite_vector("start", start, len(self._program.objective)))
         if self._program.has_tight_relaxation:
@@ -77,20 +77,20 @@ class Solver:
             search.bound = math.inf if status is Status.INFEASIBLE else -math.inf
         return search.solution(status)
 
-    def _relax(self, search: Search) -> None:
+    def _relax(self, search: SolveState) -> None:
         """Solve the LP, since a MIP's set-up alone can cost many times as much."""
         if search.verdict is not None or self._is_plainly_infeasible or not self._program.integer.any():
             return
         relaxed = replace(self._program, integer=np.zeros_like(self._program.integer))
         back_end = self._back_end_class(relaxed, self._variant)
-        outcome = back_end.run(Search(relaxed, self._objective, search.deadline))
+        outcome = back_end.run(SolveState(relaxed, self._objective, search.deadline))
         if isinstance(outcome, Optimum):
             is_whole = search.offer_if_feasible(outcome.x) and not search.new_rows
             search.offer_bound(float(self._objective.costs @ outcome.x))
             if is_whole:
                 search.raise_bound(search.cost)
 
-    def _optimize(self, search: Search) -> Status:
+    def _optimize(self, search: SolveState) -> Status:
         rejected: Floats | None = None
         while (verdict := search.verdict) is None:
             outcome = self._run(search)
@@ -111,7 +111,7 @@ class Solver:
                 return search.verdict or Status.STOPPED
         return verdict
 
-    def _run(self, search: Search) -> Optimum | Status:
+    def _run(self, search: SolveState) -> Optimum | Status:
         program = self._program
         new_rows = stack_rows(search.new_rows) if search.new_rows else None
         search.mark_rows_enforced()
@@ -125,7 +125,7 @@ class Solver:
             self._back_end.add_rows(new_rows)
         return Status.STOPPED if search.deadline.expired else self._back_end.run(search)
 
-    def _infeasible_or_unbounded(self, search: Search) -> Status:
+    def _infeasible_or_unbounded(self, search: SolveState) -> Status:
         """Solvers confuse the two after presolve. Without an objective only infeasibility is possible."""
         if search.objective.is_bounded:
             if search.x is not None:
@@ -133,7 +133,7 @@ class Solver:
             return Status.INFEASIBLE
         if search.x is None:
             nothing = Objective(np.zeros_like(self._program.objective), self._program)
-            status = self._optimize(Search(self._program, nothing, search.deadline, lazy=search.lazy))
+            status = self._optimize(SolveState(self._program, nothing, search.deadline, lazy=search.lazy))
             if status is not Status.OPTIMAL:
                 return Status.STOPPED if status is Status.STOPPED else Status.INFEASIBLE
         if search.lazy is not None:

@@ -27,8 +27,19 @@ def data():
     """The folder of real data sets, which are not ours to distribute."""
     folder = Path(os.environ.get("OPTSUP_DATA", Path(__file__).parents[2] / "shared" / "data"))
     if not folder.is_dir():
+        if "OPTSUP_DATA" in os.environ:
+            pytest.fail(f"OPTSUP_DATA names {folder}, which is no folder")
         pytest.skip("the real data sets are absent; set OPTSUP_DATA to their folder")
     return folder
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Where the real data sets are named, as in CI, a test that reads them may not skip for any reason."""
+    report = yield
+    if report.skipped and "data" in getattr(item, "fixturenames", ()) and "OPTSUP_DATA" in os.environ:
+        report.outcome, report.longrepr = "failed", f"A test of the real data skipped: {report.longrepr}"
+    return report
 
 
 @pytest.fixture

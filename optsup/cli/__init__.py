@@ -1,8 +1,12 @@
 """The `optsup` command. Each command imports what it needs only when it runs."""
 
 import io
+import signal
 import sys
+import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -14,12 +18,37 @@ from optsup.cli.two_sample import test
 from optsup.core.errors import InputError, SolverError
 
 
+@contextmanager
+def _ending_cleanly() -> Iterator[None]:
+    """Take SIGTERM and SIGHUP as Ctrl-C, so that solvers stop and temporary files are removed."""
+    received = []
+
+    def interrupt(number: int, frame: object) -> None:
+        # `timeout` and a closing terminal send theirs twice, and a second Ctrl-C would skip the cleaning.
+        received.append(number)
+        if len(received) == 1:
+            raise KeyboardInterrupt
+
+    is_main = threading.current_thread() is threading.main_thread()
+    ending = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP") and is_main]
+    taken = [number for number in ending if signal.getsignal(number) is signal.SIG_DFL]
+    for number in taken:
+        signal.signal(number, interrupt)
+    try:
+        yield
+    finally:
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)
+        if received:
+            raise SystemExit(128 + received[0])
+
+
 class _Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            with warnings.catch_warnings():
+            with _ending_cleanly(), warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: click.echo(f"Note: {message}", err=True)
                 return super().invoke(context)
         except (InputError, SolverError) as error:

@@ -4,7 +4,8 @@ import ctypes
 import gc
 import signal
 import sys
-import weakref
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -12,9 +13,9 @@ from solver_cases import at_most, horn, knapsack, optimum
 
 from optsup.core.deadline import Deadline
 from optsup.core.errors import SolverError
-from optsup.solvers import available, open_solver, solve
+from optsup.solvers import available, check_solver, open_solver, solve
 
-pytest.importorskip("gurobipy")
+gurobipy = pytest.importorskip("gurobipy")
 
 
 @pytest.fixture
@@ -36,17 +37,67 @@ def test_lazy_rows_are_native(restricted_licence):
     assert solution.value == optimum(knapsack().with_rows(few))
 
 
-def test_model_is_released_with_its_solver():
-    """Each one holds an environment, and with some licences a seat."""
+@pytest.fixture
+def environments(monkeypatch):
+    """The environments opened from here on, each of which says whether it is still open."""
+    check_solver("gurobi")
+    monkeypatch.setattr("optsup.solvers.gurobi_seats._open", [])
+    opened = []
+
+    class Counted(gurobipy.Env):
+        def __init__(self, **options):
+            super().__init__(**options)
+            opened.append(True)
+            self._number = len(opened) - 1
+
+        def dispose(self):
+            opened[self._number] = False
+            super().dispose()
+
+    monkeypatch.setattr(gurobipy, "Env", Counted)
+    gc.disable()
+    yield opened
+    gc.enable()
+
+
+def test_seat_is_freed_with_its_solver(environments):
     solver = open_solver("gurobi", knapsack())
     solver.solve(Deadline())
-    back_end = weakref.ref(solver._back_end)
-    gc.disable()
-    try:
-        del solver
-        assert back_end() is None
-    finally:
-        gc.enable()
+    assert environments == [True]
+    del solver
+    assert environments == [False]
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_each_worker_needs_at_most_one_environment(environments, workers):
+    """Also where solvers move between threads, and so between environments."""
+    programs = [knapsack(seed=seed) for seed in range(6)]
+    kept = [open_solver("gurobi", program) for program in programs]
+    with ThreadPoolExecutor(workers) as pool:
+        for solvers in (kept, kept[::-1], [open_solver("gurobi", program) for program in programs]):
+            values = pool.map(lambda solver: solver.solve(Deadline()).value, solvers)
+            assert sorted(values) == sorted(map(optimum, programs))
+    del kept, solvers, values
+    assert 1 <= len(environments) <= workers and not any(environments)
+
+
+def test_model_moves_when_its_environment_is_busy(environments):
+    few = at_most(np.ones((1, 10)), [3])
+    inner, values = open_solver("gurobi", knapsack().with_rows(few)), []
+    values.append(inner.solve(Deadline()).value)
+    outer = open_solver("gurobi", knapsack())
+    outer.solve(Deadline(), lazy=lambda x: values.append(inner.solve(Deadline()).value))
+    assert len(environments) == 2 and set(values) == {optimum(knapsack().with_rows(few))}
+
+
+def test_expired_licence_names_the_remedy(monkeypatch):
+    def expired(**options):
+        raise gurobipy.GurobiError(gurobipy.GRB.Error.NO_LICENSE, "License expired 2026-11-23")
+
+    monkeypatch.setattr("optsup.solvers.gurobi_seats._open", [])
+    monkeypatch.setattr(gurobipy, "Env", expired)
+    with pytest.raises(SolverError, match="upgrade gurobipy"):
+        import_module("optsup.solvers.gurobi")._is_size_limited.__wrapped__()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads glibc's struct sigaction")

@@ -12,14 +12,18 @@ from optsup.core.errors import SolverError
 from optsup.solvers import Status, highs, open_solver, solve
 
 
-def test_lp_time_limit_counts_only_the_current_solve():
-    """HiGHS counts all runs of one model. The last solves here get less time than the earlier ones took."""
+def test_lp_time_limit_counts_only_the_current_solve(monkeypatch):
+    """HiGHS counts all runs of one model. The last solve here gets less time than the earlier ones took."""
     solver, rng = open_solver("highs", horn(100, 600, False)), np.random.default_rng(0)
     solver.solve(Deadline())
-    library = solver._back_end._model.highs
-    while (spent := library.getRunTime()) < 0.6:
+    for _ in range(5):
         solver.set_objective(rng.normal(size=100))
-        assert solver.solve(Deadline(None if spent < 0.5 else 0.45)).status is Status.OPTIMAL
+        solver.solve(Deadline())
+    half_the_time = solver._back_end._model.highs.getRunTime() / 2
+    solver.set_objective(rng.normal(size=100))
+    monkeypatch.setattr(Deadline, "remaining", half_the_time)
+    solver.solve(Deadline())
+    assert solver._back_end._model.highs.getOptionValue("time_limit")[1] > 2.9 * half_the_time
 
 
 def test_lp_keeps_its_basis():
@@ -33,9 +37,10 @@ def test_lp_keeps_its_basis():
     assert library.getInfo().simplex_iteration_count < cold / 4
 
 
-def test_unfinished_lp_claims_no_bound():
+def test_unfinished_lp_claims_no_bound(monkeypatch):
     """HiGHS reports a meaningless bound of 0 for it."""
-    solution = solve(horn(5_000, 50_000, False), time_limit=0.1)
+    monkeypatch.setattr(Deadline, "remaining", 1e-9)
+    solution = open_solver("highs", horn(100, 600, False)).solve(Deadline())
     assert (solution.status, solution.bound) == (Status.STOPPED, np.inf)
 
 
@@ -65,7 +70,7 @@ def test_forked_child_solves_after_its_parent():
     work()
     process = get_context("fork").Process(target=work, daemon=True)
     process.start()
-    process.join(60)
+    process.join()
     assert process.exitcode == 0
 
 

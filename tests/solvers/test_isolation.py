@@ -13,12 +13,12 @@ from optsup.core.deadline import Deadline
 from optsup.core.errors import SolverError
 from optsup.solvers.isolation import call_isolated
 from optsup.solvers.objective import Objective
-from optsup.solvers.search import Search
+from optsup.solvers.solve_state import SolveState
 
 
 def new_search():
     program = knapsack()
-    return Search(program, Objective(program.objective, program), Deadline())
+    return SolveState(program, Objective(program.objective, program), Deadline())
 
 
 def worker_id():

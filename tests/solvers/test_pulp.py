@@ -58,6 +58,19 @@ def test_broken_cbc_is_reported(monkeypatch, tmp_path):
         solve(knapsack(), solver="pulp:COIN_CMD")
 
 
+def test_cbc_for_another_processor_is_not_usable(monkeypatch, tmp_path):
+    (foreign := tmp_path / "cbc").write_bytes(b"\xcf\xfa\xed\xfe\x07\0\0\x01")
+    foreign.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setitem(sys.modules, "cbcbox", None)
+    monkeypatch.setattr("optsup.solvers.cbc.bundled_cbc", lambda: str(foreign))
+    monkeypatch.setattr(pulp, "bundled_cbc", lambda: str(foreign))
+    monkeypatch.setattr(pulp, "find_cbc", find_cbc.__wrapped__)
+    monkeypatch.setattr(pulp, "_is_found", pulp._is_found.__wrapped__)
+    described = pulp.PulpBackEnd.describe()
+    assert "with HiGHS" in described and "COIN_CMD" not in described and "PULP_CBC_CMD" not in described
+
+
 def test_large_model_is_written_by_a_worker_process(monkeypatch):
     monkeypatch.setattr("optsup.solvers.cbc.ISOLATED_NONZEROS", 0)
     assert solve(knapsack(), solver="pulp").value == optimum(knapsack())
