@@ -1,0 +1,221 @@
+"""Local search for a heavy conjunction of conditions on binned variables, for many weightings side by side.
+
+It starts from the best pair of conditions, so an effect that shows in no single variable is still found.
+Then each place of the conjunction in turn takes the best condition, given the others. The number of steps
+is fixed, so a weighting's result does not depend on those beside it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from optsup.core.arrays import Array, Ints, Mask
+from optsup.core.jit import kernel
+from optsup.core.lanes import add, aligned_empty, both, load, maximum, splat, store, where_greater
+
+_REVISITS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Conditions:
+    """Variables whose bins, and whose conditions, are numbered through all of them."""
+
+    bins: Array  # Points x variables.
+    first_bin: Ints
+    first_condition: Ints
+    variable_of: Ints
+    holds: Mask  # Conditions x the bins of their own variable.
+    # A condition's weight is that of the one before, unless it is fresh, plus that of its added bins.
+    is_fresh: Mask
+    first_added: Ints
+    added: Array
+    pairs: Mask  # Variables x variables: the pairs that are tried at the start.
+    group_of: Ints
+    quota: Ints  # The most conditions from each group of variables.
+    n_places: int
+
+    @classmethod
+    def of(
+        cls,
+        codes: Sequence[Array],
+        holds: Sequence[Mask],
+        pairs: Mask,
+        group_of: Ints,
+        quota: Ints,
+        n_places: int,
+    ) -> "Conditions":
+        """For each variable, `codes` has each point's bin and `holds` is conditions x bins."""
+        counts, widths = np.array([table.shape for table in holds]).T
+        first_bin, variable_of = np.append(0, np.cumsum(widths)), np.repeat(np.arange(len(holds)), counts)
+        padded = np.vstack([np.pad(table, ((0, 0), (0, widths.max() - table.shape[1]))) for table in holds])
+        before, first_condition = np.roll(padded, 1, axis=0), np.append(0, np.cumsum(counts))
+        is_fresh = (before & ~padded).any(axis=1)
+        is_fresh[first_condition[:-1]] = True
+        condition, own_bin = np.nonzero(padded & (is_fresh[:, None] | ~before))
+        return cls(
+            np.ascontiguousarray(np.array(codes).T + first_bin[:-1], np.uint32),
+            first_bin,
+            first_condition,
+            variable_of,
+            padded,
+            is_fresh,
+            np.searchsorted(condition, np.arange(len(padded) + 1)),
+            (first_bin[variable_of[condition]] + own_bin).astype(np.uint32),
+            pairs,
+            group_of,
+            quota,
+            n_places,
+        )
+
+    @property
+    def _n_moves(self) -> int:
+        return self.n_places - self.pairs.any() + (_REVISITS if self.n_places > 2 else 0)
+
+    @property
+    def steps(self) -> int:
+        """Vector operations in one `climb`."""
+        counts = np.diff(self.first_condition)
+        paired = self.pairs.sum() * len(self.bins) + 2 * counts @ self.pairs @ counts
+        return int(paired + (self._n_moves + 1) * (2 * self.bins.size + 3 * counts.sum()))
+
+    def climb(self, weights: Array) -> tuple[Ints, Array]:
+        """For points x lanes of weights: places x lanes of conditions, and -1 for each point that they hold."""
+        n_bins, dtype = int(self.first_bin[-1]), weights.dtype
+        chosen, inside = np.full((self.n_places, weights.shape[1]), -1), aligned_empty(len(weights), 1, dtype)
+        sums, allowed, found = (
+            aligned_empty(rows, 1, dtype) for rows in (n_bins, n_bins, 2 * len(self.pairs))
+        )
+        layout = self.first_bin, self.first_condition, self.is_fresh, self.first_added, self.added
+        least, is_paired = np.iinfo(dtype).min, bool(self.pairs.any())
+        if is_paired:
+            joint = aligned_empty(self.holds.shape[1] * n_bins, 1, dtype)
+            _best_pair(weights, self.bins, *layout, self.pairs, joint, sums, found, least)
+            chosen[0] = found[0]
+        masks = self.bins, self.first_bin, self.variable_of, self.holds, chosen, allowed, inside
+        for move in range(is_paired, is_paired + self._n_moves):
+            place = chosen[move % self.n_places]
+            place[:] = -1
+            _mark(*masks)
+            _best_singles(weights, inside, self.bins, *layout, sums, found, least)
+            used = self.group_of[self.variable_of[chosen]][:, None] == self.group_of[:, None]
+            is_free = (used & (chosen >= 0)[:, None]).sum(axis=0) < self.quota[self.group_of, None]
+            variable = np.where(is_free, found[1::2], least).argmax(axis=0)
+            place[:] = found[2 * variable, np.arange(len(place))]
+        _mark(*masks)
+        return chosen, inside
+
+
+@kernel
+def _mark(
+    bins: Array, first_bin: Ints, variable_of: Ints, holds: Mask, chosen: Ints, allowed: Array, inside: Array
+) -> None:
+    """Set all bits of `inside` where a point meets a lane's chosen conditions."""
+    ones, used, count = splat(inside, -1), np.empty(bins.shape[1], np.uint64), 0
+    for variable in range(bins.shape[1]):
+        is_used = False
+        for row in range(first_bin[variable], first_bin[variable + 1]):
+            store(allowed, row, 0, ones)
+        for place in range(len(chosen)):
+            for lane in range(chosen.shape[1]):
+                condition = chosen[place, lane]
+                if condition >= 0 and variable_of[condition] == variable:
+                    is_used = True
+                    for own in range(first_bin[variable + 1] - first_bin[variable]):
+                        if not holds[condition, own]:
+                            allowed[first_bin[variable] + own, lane] = 0
+        used[count] = variable
+        count += is_used
+    for point in range(len(bins)):
+        held = ones
+        for i in range(count):
+            held = both(held, load(allowed, bins[point, used[i]], 0))
+        store(inside, point, 0, held)
+
+
+@kernel
+def _best_singles(
+    weights: Array,
+    inside: Array,
+    bins: Array,
+    first_bin: Ints,
+    first_condition: Ints,
+    is_fresh: Mask,
+    first_added: Ints,
+    added: Array,
+    sums: Array,
+    found: Array,
+    least: int,
+) -> None:
+    """Rows 2v and 2v + 1 of `found` get variable v's best condition on the points inside, and its weight."""
+    zero = running = splat(sums, 0)
+    for row in range(len(sums)):
+        store(sums, row, 0, zero)
+    for point in range(len(bins)):
+        weight = both(load(weights, point, 0), load(inside, point, 0))
+        for variable in range(bins.shape[1]):
+            store(sums, bins[point, variable], 0, add(load(sums, bins[point, variable], 0), weight))
+    for variable in range(bins.shape[1]):
+        best, record = zero, splat(sums, least)
+        for condition in range(first_condition[variable], first_condition[variable + 1]):
+            running = zero if is_fresh[condition] else running
+            for step in range(first_added[condition], first_added[condition + 1]):
+                running = add(running, load(sums, added[step], 0))
+            best = where_greater(running, record, splat(sums, condition), best)
+            record = maximum(record, running)
+        store(found, 2 * variable, 0, best)
+        store(found, 2 * variable + 1, 0, record)
+
+
+@kernel
+def _best_pair(
+    weights: Array,
+    bins: Array,
+    first_bin: Ints,
+    first_condition: Ints,
+    is_fresh: Mask,
+    first_added: Ints,
+    added: Array,
+    pairs: Mask,
+    joint: Array,
+    sums: Array,
+    found: Array,
+    least: int,
+) -> None:
+    """Row 0 of `found` gets one condition of the heaviest pair."""
+    zero = running = best = splat(sums, 0)
+    record, width, partners = splat(sums, least), len(sums), np.empty(len(pairs), np.uint64)
+    for variable in range(len(pairs)):
+        count, origin = 0, first_bin[variable]
+        for other in range(len(pairs)):
+            partners[count] = other
+            count += pairs[variable, other]
+        for own in range(first_bin[variable + 1] - origin):
+            for other in partners[:count]:
+                for row in range(first_bin[other], first_bin[other + np.uint64(1)]):
+                    store(joint, own * width + row, 0, zero)
+        for point in range(len(bins) if count else 0):
+            weight, base = load(weights, point, 0), (bins[point, variable] - origin) * width
+            for i in range(count):
+                row = base + bins[point, partners[i]]
+                store(joint, row, 0, add(load(joint, row, 0), weight))
+        for condition in range(first_condition[variable], first_condition[variable + 1]):
+            heaviest = record
+            for i in range(count):
+                other = np.int64(partners[i])
+                for row in range(first_bin[other], first_bin[other + 1]):
+                    running = zero if is_fresh[condition] else load(sums, row, 0)
+                    for step in range(
+                        np.uint64(first_added[condition]), np.uint64(first_added[condition + 1])
+                    ):
+                        running = add(running, load(joint, (added[step] - origin) * width + row, 0))
+                    store(sums, row, 0, running)
+                for second in range(np.uint64(first_condition[other]), np.uint64(first_condition[other + 1])):
+                    running = zero if is_fresh[second] else running
+                    for step in range(
+                        np.uint64(first_added[second]), np.uint64(first_added[second + np.uint64(1)])
+                    ):
+                        running = add(running, load(sums, added[step], 0))
+                    heaviest = maximum(heaviest, running)
+            best, record = where_greater(heaviest, record, splat(sums, condition), best), heaviest
+    store(found, 0, 0, best)

@@ -1,0 +1,82 @@
+"""What every quick search offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from optsup.core.arrays import Floats, Ints, Mask, sum_by
+from optsup.core.deadline import Deadline
+from optsup.core.search import Search
+
+if TYPE_CHECKING:
+    from optsup.families.quick.vocabulary import Vocabulary
+
+
+class Quick(ABC):
+    """A search of bounded cost, on cells of points that were formed without the labels.
+
+    Its value is a function of the cells' weights alone, so a permutation test may rest on it.
+
+    Attributes
+    ----------
+    cell_of_point, n_cells
+        The cells.
+    seconds
+        The modelled cost of one row of `values`.
+    method
+        How it searches, as a phrase for a summary.
+    """
+
+    seconds: float
+    method: str
+
+    def __init__(self, cell_of_point: Ints) -> None:
+        self.cell_of_point, self.n_cells = cell_of_point, int(cell_of_point.max()) + 1
+
+    def on_cells(self, weights: Ints) -> Ints:
+        return sum_by(self.cell_of_point, weights, self.n_cells)
+
+    @abstractmethod
+    def values(self, cell_weights: Ints, deadline: Deadline) -> Ints:
+        """The weight that the search reaches, for each row of weights that is finished in time."""
+
+    @abstractmethod
+    def best(self, cell_weights: Ints) -> Mask:
+        """The cells behind the value of one row."""
+
+    def rough(self, point_weights: Ints) -> Mask:
+        """A member on the family's own points, at little more than the cost of `best`."""
+        return self.best(self.on_cells(point_weights))[self.cell_of_point]
+
+    @abstractmethod
+    def refine(self, search: Search) -> None:
+        """Offer a member that a few seconds' work finds, and a bound if there is a cheap one."""
+
+    @abstractmethod
+    def vocabulary(self) -> "Vocabulary":
+        """Simple members on the family's points, from which an apposition builds its own search."""
+
+
+def wander(
+    places: Floats, starts: Iterable[int], weigh: Callable[[int], int], tries: int, deadline: Deadline
+) -> None:
+    """Call `weigh` on about `tries` of `places`: the starts, then ever nearer to the heaviest so far."""
+    rng, seen = np.random.default_rng(0), {}
+
+    def visit(candidates: Iterable[int]) -> None:
+        for place in candidates:
+            if place not in seen and not (seen and deadline.expired):
+                seen[place] = weigh(place)
+
+    visit(starts)
+    if len(places) <= tries:
+        return visit(range(len(places)))
+    for reach in np.geomspace(max(len(places) // 4, tries // 8), 1 + tries // 8, 8).astype(int):
+        if deadline.expired:
+            break
+        distances = np.square(places - places[max(seen, key=seen.__getitem__)]).sum(axis=1)
+        distances[list(seen)] = np.inf
+        near = np.argpartition(distances, min(reach, len(places) - 1))[:reach]
+        visit(rng.permutation(near)[: 1 + tries // 8].tolist())
