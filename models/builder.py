@@ -21,6 +21,9 @@ class SetModel:
 
     `variable_of[p]` stands for point p's membership, or is -1 if p has no weight. It need only be at most
     the truth for a positive point, and at least the truth for a negative one.
+
+    A flow model has no such variables. Its leading ones are `edges` between two points each, and `measure`
+    gives the objective that adds up any values over the set.
     """
 
     program: Program
@@ -29,8 +32,13 @@ class SetModel:
     encode: Callable[[Mask], Floats] | None = None
     lazy: LazyRows | None = None
     suits_any_weights: bool = False
+    measure: Callable[[Ints], Floats] | None = None
+    edges: tuple[Ints, Ints] | None = None
+    may_be_infeasible: bool = False
 
     def objective(self, weights: Ints) -> Floats:
+        if self.measure is not None:
+            return self.measure(weights)
         return objective_of(self.variable_of, weights, len(self.program.objective))
 
 

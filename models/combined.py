@@ -1,14 +1,14 @@
 """Models made of other models."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array
 
 from optsup.core.arrays import Floats, Ints, Mask
 from optsup.models.builder import Builder, SetModel
-from optsup.solvers.program import Rows, stack_rows
+from optsup.solvers.program import Program, Rows, stack_rows
 
 
 def complement_model(model: SetModel, weights: Ints) -> SetModel:
@@ -31,9 +31,7 @@ def complement_model(model: SetModel, weights: Ints) -> SetModel:
 def intersection_model(models: Sequence[SetModel], weights: Ints) -> SetModel:
     """The intersections of one set from each model; all were built for `weights`."""
     builder, positive, negative = Builder(), weights > 0, weights < 0
-    # A linear program's vertices are no longer whole once other rows join it.
-    programs = [replace(m.program, integer=m.program.integer | m.suits_any_weights) for m in models]
-    blocks = [builder.include(program) for program in programs]
+    blocks = [builder.include(replace(model.program, integer=_whole(model))) for model in models]
     variable_of = builder.variables_for(weights != 0)
     pairs = list(zip(models, blocks, strict=True))
     for model, block in pairs:
@@ -51,6 +49,64 @@ def intersection_model(models: Sequence[SetModel], weights: Ints) -> SetModel:
 
     lazy = separate if any(model.lazy for model in models) else None
     return SetModel(builder.program(variable_of, weights), variable_of, decode, lazy=lazy)
+
+
+def conditional_model(
+    build: Callable[[Ints, Ints], SetModel], weights: Ints, limits: Sequence[tuple[Ints, int]]
+) -> SetModel:
+    """The sets of a model over which each of `limits`' values add up to at least its number.
+
+    `build(weights, point_of)` makes the model of some items. A variable is true only in the direction that
+    its item's weight pushes it, so a point that counts both ways gets a second item.
+    """
+    n, signs = len(weights), np.sign(weights)
+    values = np.array([values for values, _ in limits])
+    raised, lowered = (np.flatnonzero((sign * values > 0).any(axis=0) & (signs != sign)) for sign in (1, -1))
+    point_of = np.concatenate([np.arange(n), raised, lowered])
+    signs = np.concatenate([signs, np.ones_like(raised), -np.ones_like(lowered)])
+    model = build(signs, point_of)
+
+    def total(by_point: Ints) -> Floats:
+        return model.objective(np.where(by_point[point_of] * signs > 0, by_point[point_of], 0))
+
+    least = np.array([least for _, least in limits], float)
+    rows = Rows(csr_array(np.array([total(row) for row in values])), least, np.full(len(least), np.inf))
+    program = replace(model.program.with_rows(rows), objective=total(weights), integer=_whole(model))
+    encode = model.encode
+    return SetModel(
+        program,
+        model.variable_of[:n],
+        lambda x: model.decode(x)[:n],
+        encode and (lambda members: encode(members[point_of])),
+        model.lazy,
+        may_be_infeasible=True,
+    )
+
+
+def either_program(programs: Sequence[Program], may_be_none: bool) -> Program:
+    """The best of several programs, whose variables come first and in order (Balas's disjunction)."""
+    builder = Builder()
+    blocks = [builder.variables(len(program.integer), integer=program.integer) for program in programs]
+    switches = builder.variables(len(programs))
+    builder.rows(1, (0, switches, 1), lower=int(not may_be_none), upper=1)
+    for program, block, switch in zip(programs, blocks, switches, strict=True):
+        builder.rows(len(block), (..., block, 1), (..., switch, -1), upper=0)
+        for sense, matrix, sides in program.rows.by_sense():
+            entries = coo_array(matrix)
+            builder.rows(
+                len(sides),
+                (entries.row, block[entries.col], entries.data),
+                (..., switch, -sides),
+                lower=-np.inf if sense == "<" else 0,
+                upper=np.inf if sense == ">" else 0,
+            )
+    objective = np.concatenate([*(program.objective for program in programs), np.zeros(len(programs))])
+    return replace(builder.program(switches, 0 * switches), objective=objective)
+
+
+def _whole(model: SetModel) -> Mask:
+    """A linear program's vertices are no longer whole once other rows join it."""
+    return model.program.integer | model.suits_any_weights
 
 
 def _moved(rows: Rows, block: Ints, size: int) -> Rows:

@@ -1,26 +1,54 @@
 """Programs as LP and MPS files."""
 
 import errno
+import itertools
 import os
-import tempfile
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from optsup.core.errors import InputError
+from optsup.core.files import replacing, require_suffix
 from optsup.solvers.program import Program
 from optsup.solvers.registry import check_solver
 
+SUFFIXES = (".lp", ".mps")
+# Anything else could be read as a keyword, a number or an operator.
+_LABEL = re.compile(r"[A-Za-z0-9_]{0,200}")
 
-def write(program: Program, path: str | os.PathLike[str]) -> None:
-    """Write `program` in the format that the suffix of `path` names: `.lp` or `.mps`.
+
+def write(program: Program, path: str | os.PathLike[str], *, labels: Sequence[str] = ()) -> None:
+    """Write a program as an LP or MPS file, whole or not at all.
 
     Variable j is named "cj". An offset becomes the cost of one more variable, which is fixed at 1.
+
+    Parameters
+    ----------
+    program : Program
+        What to write.
+    path : str or Path
+        Its ending, `.lp` or `.mps`, picks the format.
+    labels : sequence of str, optional
+        For the leading variables: letters, digits and underscores to add to the name, as in "c0_label".
+
+    Raises
+    ------
+    InputError
+        If the ending is unknown, the file cannot be written, or a label has other characters.
+
+    Examples
+    --------
+    >>> from optsup.solvers import Program, Rows, write
+    >>> write(Program([3], Rows([[2]], [0], [5]), [0], [9], [True]), "small.lp", labels=["trucks"])
+    >>> "c0_trucks" in open("small.lp").read()
+    True
     """
     path = Path(path)
-    suffix = path.suffix.lower()
-    if suffix not in (".lp", ".mps"):
-        raise InputError(f"Cannot tell the format of {str(path)!r}; end its name in .lp or .mps.")
+    require_suffix(path, SUFFIXES)
+    if len(labels) > len(program.objective) or not all(map(_LABEL.fullmatch, labels)):
+        raise InputError("Give at most one label for each variable, of letters, digits and underscores.")
     check_solver("highs")
     from highspy import ObjSense
 
@@ -34,15 +62,11 @@ def write(program: Program, path: str | os.PathLike[str]) -> None:
     if program.offset:
         # Gurobi would read a constant in an LP file as a variable's name.
         require(highs.addCol(program.offset, 1.0, 1.0, 0, columns[:0], np.zeros(0)), "set the offset")
-    try:
-        # A rename within one file system is atomic, so the file is whole or absent.
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".optsup-") as folder:
-            draft = Path(folder, "program" + suffix)
-            require(highs.writeModel(str(draft)), f"write {path}")
-            _require_whole(draft)
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {str(path)!r}: {error.strerror}. Choose another path.") from None
+    for column, label in itertools.zip_longest(range(highs.getNumCol()), labels):
+        require(highs.passColName(column, f"c{column}_{label}" if label else f"c{column}"), "name a variable")
+    with replacing(path) as draft:
+        require(highs.writeModel(str(draft)), f"write {path}")
+        _require_whole(draft)
 
 
 def _require_whole(draft: Path) -> None:
