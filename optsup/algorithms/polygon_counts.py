@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from optsup.algorithms.paths import ROW_VECTORS, exact_counts, sweep
+from optsup.algorithms.census import TiltedCensus
+from optsup.algorithms.paths import ROW_VECTORS, draw_paths, exact_counts, sweep
 from optsup.algorithms.polygons import Edges, trace_polygon
-from optsup.core.arrays import Array, Bits, Floats, Ints
+from optsup.core.arrays import Array, Bits, Floats, Ints, Mask
 from optsup.core.bitsets import bit, lowest_bit
 from optsup.core.deadline import Deadline
 from optsup.core.jit import kernel
@@ -14,6 +15,7 @@ from optsup.core.lanes import aligned_empty
 
 Chain = tuple[Array, Array, Array]  # Tails, heads and gains, in the order of the sweep.
 _BLOCK = 64
+_FIRST_POINTS = 16
 
 
 def _strict_chains(edges: Edges, lower_gains: Array | int, upper_gains: Array | int) -> list[Chain]:
@@ -36,7 +38,7 @@ def _sweeps(
     empty: float,
     origin: float,
     step: int,
-    modulus: float,
+    modulus: float | None,
     deadline: Deadline,
 ) -> Iterator[int]:
     """Fill both tables for each block of `step` first corners, and yield the block's first."""
@@ -64,17 +66,91 @@ def most_corners(edges: Edges, deadline: Deadline) -> Ints:
     return trace_polygon(lower, upper, int(most.argmax()), n)
 
 
+def _by_ends(chains: list[Chain], n: int, modulus: float | None, deadline: Deadline) -> Floats:
+    """First point x last point: the sum over the convex sets of the product of their edges' factors.
+
+    Without a modulus, the factors and the sums are logarithms.
+    """
+    empty, origin, times = (-np.inf, 0, np.add) if modulus is None else (0, 1, np.multiply)
+    tables, sums = aligned_empty(2 * n, _BLOCK // 8, float).reshape(2, n, _BLOCK), np.empty((n, n))
+    for start in _sweeps(chains, tables, empty, origin, _BLOCK, modulus, deadline):
+        sums[start : start + _BLOCK] = times(*tables).T[: n - start]
+    return sums
+
+
 def count_polygons(edges: Edges, deadline: Deadline) -> int:
     """The number of convex sets, the empty one included."""
-    chains, tables = _strict_chains(edges, 0, 0), np.empty((2, edges.n_points, _BLOCK))
+    chains = [(tails, heads, np.ones(len(tails))) for tails, heads, _ in _strict_chains(edges, 0, 0)]
 
     def count_modulo(modulus: float) -> Floats:
-        total = 1.0
-        for start in _sweeps(chains, tables, 0, 1, _BLOCK, modulus, deadline):
-            total += np.fmod(tables[0, start:] * tables[1, start:], modulus).sum()
-        return np.fmod([total], modulus)
+        sums = np.fmod(_by_ends(chains, edges.n_points, modulus, deadline), modulus)
+        return np.fmod([1 + sums.sum()], modulus)
 
     return exact_counts(count_modulo, 26, edges.n_points)[0]
+
+
+class PolygonCensus(TiltedCensus):
+    """The convex sets in the plane, but for the empty one."""
+
+    def __init__(self, edges: Edges, mass: Ints) -> None:
+        super().__init__(mass, self.modelled_seconds(edges.n_points))
+        self._edges, self._ranks, self._strict = edges, slope_ranks(edges), edges.strict_order()
+        self._chains = _strict_chains(edges, *edges.gains(np.ones(edges.n_points, np.int64)))
+
+    @staticmethod
+    def modelled_seconds(n_points: int) -> float:
+        return 1e-4 + 2e-8 * n_points**2 + 1.2e-10 * n_points**3
+
+    def _gains(self, weights: Ints, rate: float) -> list[Chain]:
+        # `Edges.gains` takes positive weights, and is linear in them.
+        shift = 1 - int(weights.min())
+        lower, upper = self._edges.gains(weights.astype(np.int64) + shift)
+        pairs = zip(self._chains, (lower[self._strict], upper[::-1]), strict=True)
+        return [(tails, heads, rate * (gains - shift * unit)) for (tails, heads, unit), gains in pairs]
+
+    def _log_total(self, weights: Ints, rate: float, in_logarithms: bool, deadline: Deadline) -> float:
+        chains, n = self._gains(weights, rate), len(weights)
+        if in_logarithms:
+            return float(
+                np.logaddexp.reduce(_by_ends(chains, n, None, deadline) + rate * weights[:, None], None)
+            )
+        return float(
+            np.log(_by_ends(_factors(chains), n, np.inf, deadline).sum(axis=1) @ np.exp(rate * weights))
+        )
+
+    def sweep(self, weights: Ints, rates: Floats, in_logarithms: bool, deadline: Deadline) -> Floats:
+        return np.array(
+            [self._log_total(*row, in_logarithms, deadline) for row in zip(weights, rates, strict=True)]
+        )
+
+    def draw(self, rate: float, count: int, rng: np.random.Generator, deadline: Deadline) -> Mask:
+        chains, n = _factors(self._gains(self.mass, rate)), len(self.mass)
+        sums = _by_ends(chains, n, np.inf, deadline) * np.exp(rate * self.mass)[:, None]
+        # Each first point costs a pass over the edges, so draws share them. Each still has the right law.
+        firsts = rng.choice(n, min(count, _FIRST_POINTS), p=sums.sum(axis=1) / sums.sum())
+        members = np.empty((count, n), bool)
+        for first, held in zip(firsts, np.array_split(members, len(firsts)), strict=True):
+            lasts = rng.choice(n, len(held), p=sums[first] / sums[first].sum())
+            held[:] = (first <= np.arange(n)) & (np.arange(n) <= lasts[:, None])
+            for side, (tails, heads, factors) in zip((1, -1), chains, strict=True):
+                paths = draw_paths(tails, heads, factors, int(first), lasts, rng)
+                _keep_inner_side(self._ranks, tails, heads, paths, side, held)
+        return members
+
+
+def _factors(chains: list[Chain]) -> list[Chain]:
+    return [(tails, heads, np.exp(gains)) for tails, heads, gains in chains]
+
+
+@kernel
+def _keep_inner_side(ranks: Array, tails: Array, heads: Array, paths: Array, side: int, held: Mask) -> None:
+    """Clear the points under each lower chain (`side` 1), or over each upper one (-1)."""
+    for path in range(len(paths)):
+        for edge in paths[path]:
+            if edge >= 0:
+                tail, head = np.int64(tails[edge]), np.int64(heads[edge])
+                for point in range(tail + 1, head):
+                    held[path, point] &= side * (ranks[tail, point] - ranks[tail, head]) >= 0
 
 
 def count_by_corners(edges: Edges, most: int, deadline: Deadline) -> list[int]:
@@ -128,6 +204,15 @@ def slope_ranks(edges: Edges) -> Array:
     ranks = np.zeros((edges.n_points, edges.n_points), np.int32)
     ranks[edges.tails, edges.heads] = ranks[edges.heads, edges.tails] = np.cumsum(~edges.same_slope) - 1
     return ranks
+
+
+def direction_ranks(edges: Edges) -> Array:
+    """Points x points: the rank of the direction from one to the other, anticlockwise from straight down.
+
+    The diagonal is 0, and the ranks start at 1.
+    """
+    ranks = slope_ranks(edges)
+    return np.triu(ranks + 1, 1) + np.tril(ranks + ranks.max() + 2, -1)
 
 
 @kernel

@@ -5,11 +5,13 @@ states merge. Sweeping the graph counts the upsets, or finds the heaviest for ma
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from optsup.algorithms.paths import ROW_VECTORS, exact_counts, sweep
-from optsup.core.arrays import Array, Bits, Floats, Ints
+from optsup.algorithms.census import TiltedCensus
+from optsup.algorithms.paths import ROW_VECTORS, draw_paths, exact_counts, sweep
+from optsup.core.arrays import Array, Bits, Floats, Ints, Mask
 from optsup.core.bitsets import bit
 from optsup.core.deadline import Deadline, OutOfBudget
 from optsup.core.errors import MEMORY_LIMIT
@@ -65,15 +67,23 @@ class Layers:
     def _count(self, gains: Array, degree: int, deadline: Deadline) -> list[int]:
         if 8 * self._table_rows * degree > MEMORY_LIMIT / 2:
             raise OutOfBudget
-        table = np.empty((self._table_rows, 1 + degree))
+        start, no_factors = np.arange(1 + degree) == 0, np.empty((len(self.order), 0))
+        return exact_counts(
+            lambda modulus: self.sum_paths(start, gains, no_factors, modulus, deadline), 52, len(self.order)
+        )
 
-        def count_modulo(modulus: float) -> Floats:
-            deadline.check()
-            table[0] = np.arange(table.shape[1]) == 0
-            _count(self.tails, self.heads, gains, self.bounds, table, modulus)
-            return table[len(self.order) % 2].copy()
+    def sum_paths(
+        self, start: Array, gains: Array, factors: Floats, modulus: float | None, deadline: Deadline
+    ) -> Floats:
+        """Carry `start` along all paths. Taking the i-th point multiplies the lanes by `factors[i]`.
 
-        return exact_counts(count_modulo, 52, len(self.order))
+        Without a modulus, all are logarithms.
+        """
+        deadline.check()
+        table = np.empty((self._table_rows, len(start)))
+        table[0] = start
+        _count(self.tails, self.heads, gains, self.bounds, table, factors, modulus)
+        return table[len(self.order) % 2].copy()
 
     def heaviest_values(self, weights: Ints) -> Ints:
         """The heaviest upset's weight, for each row of `weights`."""
@@ -87,6 +97,38 @@ class Layers:
             _maximise(self.tails, self.heads, no_gains, self.bounds, table, lanes, np.iinfo(dtype).min)
             values.append(table[len(self.order) % 2, : len(block)].astype(np.int64))
         return np.concatenate(values)
+
+
+class UpsetCensus(TiltedCensus):
+    """The upsets, as the paths of `layers`."""
+
+    def __init__(self, layers: Layers, mass: Ints) -> None:
+        # A draw passes over all edges once, at about the cost of twenty totals.
+        super().__init__(mass, 2e-8 * len(mass) + 1e-9 * len(layers.tails), 2e-8 * len(layers.tails))
+        self._layers, self._no_gains = layers, np.zeros_like(layers.minimal)
+        # For drawing, every state has a number of its own.
+        firsts = np.append(0, np.cumsum(layers.bounds[:, 1] - layers.bounds[:, 0]))
+        self._spans = np.diff(layers.bounds.ravel()[:-1])
+        layer = np.repeat(np.arange(len(mass)), np.diff(layers.bounds[:, 0]))
+        self._tails = (firsts[layer] + layers.tails // 2).astype(np.uint32)
+        self._heads = (firsts[layer + 1] + layers.heads // 2).astype(np.uint32)
+
+    def sweep(self, weights: Ints, rates: Floats, in_logarithms: bool, deadline: Deadline) -> Floats:
+        scores = np.ascontiguousarray((rates[:, None] * weights).T[self._layers.order])
+        if in_logarithms:
+            return self._layers.sum_paths(np.zeros(len(rates)), self._no_gains, scores, None, deadline)
+        ones = np.ones(len(rates))
+        return np.log(self._layers.sum_paths(ones, self._no_gains, np.exp(scores), np.inf, deadline))
+
+    def draw(self, rate: float, count: int, rng: np.random.Generator, deadline: Deadline) -> Mask:
+        order, bounds = self._layers.order, self._layers.bounds
+        taken_or_left = np.column_stack([np.exp(rate * self.mass[order]), np.ones(len(order))]).ravel()
+        factors, ends = np.repeat(taken_or_left, self._spans), np.full(count, self._heads[-1], np.int64)
+        members = np.empty((count, len(order)), bool)
+        members[:, order] = (
+            draw_paths(self._tails, self._heads, factors, 0, ends, rng)[:, ::-1] < bounds[:-1, 1]
+        )
+        return members
 
 
 @kernel
@@ -147,12 +189,21 @@ def _build(
 
 
 @kernel
-def _count(tails: Array, heads: Array, gains: Array, bounds: Ints, table: Floats, modulus: float) -> None:
-    for layer in range(1, len(bounds)):
-        for state in range(bounds[layer, 1] - bounds[layer, 0]):
-            for power in range(table.shape[1]):
-                table[2 * state + (layer & 1), power] = 0
-        sweep(table, tails, heads, gains, (bounds[layer - 1, 0], bounds[layer, 0], 1), modulus)
+def _count(
+    tails: Array, heads: Array, gains: Array, bounds: Ints, table: Floats, factors: Floats, modulus: Any
+) -> None:
+    for point in range(len(factors)):
+        for state in range(bounds[point + 1, 1] - bounds[point + 1, 0]):
+            for lane in range(table.shape[1]):
+                table[2 * state + 1 - (point & 1), lane] = -np.inf if modulus is None else 0.0
+        sweep(table, tails, heads, gains, (bounds[point, 1], bounds[point + 1, 0], 1), modulus)
+        for state in range(bounds[point, 1] - bounds[point, 0]):
+            for lane in range(factors.shape[1]):
+                if modulus is None:
+                    table[2 * state + (point & 1), lane] += factors[point, lane]
+                else:
+                    table[2 * state + (point & 1), lane] *= factors[point, lane]
+        sweep(table, tails, heads, gains, (bounds[point, 0], bounds[point, 1], 1), modulus)
 
 
 @kernel
