@@ -5,12 +5,27 @@ Floats decide whatever their error bound allows; integers decide the rest.
 
 import itertools
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
-from optsup.core.arrays import Array, Floats, Ints, Mask
+from optsup.core.arrays import Array, Floats, Ints, Mask, distinct_rows
 
 _EPSILON = 2.0**-52
+
+
+def ranks_of(columns: Iterable[Array]) -> Ints:
+    """Rows x columns: each value's place among the distinct values of its column."""
+    return np.column_stack([np.unique(column, return_inverse=True)[1] for column in columns])
+
+
+def distinct_points(ranks: Ints) -> tuple[Ints, Ints]:
+    """`distinct_rows` of ranks, without another sort where the first column has no ties."""
+    if ranks[:, 0].max() + 1 < len(ranks):
+        return distinct_rows(ranks)
+    first = np.empty(len(ranks), np.int64)
+    first[ranks[:, 0]] = np.arange(len(ranks))
+    return first, ranks[:, 0].copy()
 
 
 def spanning_columns(points: Array) -> list[int]:
@@ -165,3 +180,17 @@ def enclosing_simplex(points: Array, query: Array) -> Ints | None:
         tableau = (tableau * column[leaving] - np.outer(column, pivot_row)) // previous
         tableau[leaving], previous, basis[leaving] = pivot_row, column[leaving], entering
     return np.array([point for row, point in enumerate(basis) if tableau[row, -1] != 0], np.int64)
+
+
+def in_simplex(corners: Array, queries: Array) -> Mask:
+    """Which `queries` lie in the hull of affinely independent `corners`, by fraction-free elimination."""
+    points = np.vstack([corners, queries])
+    matrix = np.vstack([points.T, np.ones(len(points), object)])
+    is_used, previous = np.zeros(len(matrix), bool), 1
+    for column in range(len(corners)):
+        row = int((~is_used & (matrix[:, column] != 0)).argmax())
+        pivot = matrix[row].copy()
+        matrix = (matrix * pivot[column] - np.outer(matrix[:, column], pivot)) // previous
+        matrix[row], is_used[row], previous = pivot, True, pivot[column]
+    shares = matrix[:, len(corners) :] if previous > 0 else -matrix[:, len(corners) :]
+    return np.asarray((shares[is_used] >= 0).all(axis=0) & (shares[~is_used] == 0).all(axis=0))

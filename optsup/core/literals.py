@@ -1,20 +1,23 @@
 """Yes/no statements about one column, and the scaling of a table into them."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_bool_dtype
 
-from optsup.core.arrays import Array, Ints, Mask, sum_by
-from optsup.core.errors import InputError, require_choice, require_count, require_memory
-from optsup.core.tables import column_position, is_number, is_ordered, numbers, show
+from optsup.core.arrays import Ints, Mask, sum_by
+from optsup.core.axes import Axis, distinct_cells, kind_of, label_positions
+from optsup.core.errors import require_choice, require_count, require_memory
+from optsup.core.exact import comparable
+from optsup.core.tables import column_position, show
 
 SCALES = ("nominal", "ordinal", "interordinal")
-_PAIRS = (("is", "not"), ("=", "!="), ("<=", ">"), ("missing", "present"))
-_OPPOSITE = dict(_PAIRS) | {second: first for first, second in _PAIRS}
+_PAIRS = (("is", "not"), ("=", "!="), ("<=", ">"), ("<", ">="), ("missing", "present"))
+OPPOSITE = dict(_PAIRS) | {second: first for first, second in _PAIRS}
+COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Literal:
     order: tuple[Any, ...] = ()  # The categories, lowest first, of an ordered column.
 
     def negated(self) -> "Literal":
-        return replace(self, relation=_OPPOSITE[self.relation])
+        return replace(self, relation=OPPOSITE[self.relation])
 
     def __str__(self) -> str:
         if self.relation in ("is", "not"):
@@ -48,43 +51,49 @@ def evaluate(literals: Sequence[Literal], frame: pd.DataFrame) -> Mask:
         f"A table of {len(frame):,} rows by {len(literals):,} attributes",
         "Use fewer cuts, or leave out text columns with many different values.",
     )
-    # Each literal is judged on a column's distinct values, so text is compared once a value.
-    coded = {name: _coded(frame[name]) for name in {literal.column for literal in literals}}
-    truth = np.empty((len(literals), len(frame)), bool)
-    for row, literal in zip(truth, literals, strict=True):
-        codes, values = coded[literal.column]
-        # An empty cell has the code -1.
-        np.take(
-            np.append(_holds(literal, values), literal.relation == "missing"), codes, out=row, mode="wrap"
-        )
+    # Each column is read once for all the literals that ask the same kind of question.
+    alike = defaultdict(list)
+    for position, it in enumerate(literals):
+        alike[it.column, _JUDGES[it.relation], it.order].append(position)
+    truth = np.zeros((len(literals), len(frame)), bool)
+    for (name, judge, _), positions in alike.items():
+        column = frame[name]
+        gaps = np.asarray(column.array.isna())
+        rows = np.flatnonzero(~gaps) if gaps.any() else slice(None)
+        verdicts = judge([literals[position] for position in positions], column.iloc[rows])
+        for position, verdict in zip(positions, verdicts, strict=True):
+            truth[position, rows] = verdict
+            if literals[position].relation == "missing":
+                truth[position] = gaps
     return truth.T
 
 
-def _coded(column: pd.Series) -> tuple[Array, Array]:
-    codes, values = column.array.factorize()
-    return codes, np.asarray(values)
+def _presence(literals: Sequence[Literal], cells: pd.Series) -> Iterator[Mask]:
+    return (np.full(len(cells), it.relation == "present") for it in literals)
 
 
-def _holds(literal: Literal, values: Array) -> Mask:
-    if literal.relation in ("missing", "present") or not len(values):
-        return np.full(len(values), literal.relation == "present")
-    if literal.relation in ("is", "not"):
-        return values.astype(bool) == (literal.relation == "is")
-    if literal.relation in ("=", "!="):
-        return (values == literal.value) == (literal.relation == "=")
-    if literal.order:
-        position = pd.Index(literal.order).get_indexer(values)
-        if (position < 0).any():
-            raise InputError(
-                f"Column {literal.column!r} holds {values[position.argmin()]!r}, which is not among its "
-                f"ordered categories {list(literal.order)}."
-            )
-        above = position > literal.order.index(literal.value)
-    else:
-        if values.dtype not in (np.int64, np.float64):
-            values = numbers(pd.Series(values), f"Column {literal.column!r}")
-        above = values > literal.value
-    return above == (literal.relation == ">")
+def _flags(literals: Sequence[Literal], cells: pd.Series) -> Iterator[Mask]:
+    values = Axis.like(literals[0].column, True).read(cells)
+    return (values == (it.relation == "is") for it in literals)
+
+
+def _labels(literals: Sequence[Literal], cells: pd.Series) -> Iterator[Mask]:
+    place = {label: position for position, label in enumerate(dict.fromkeys(it.value for it in literals))}
+    found = label_positions(cells, list(place))
+    return ((found == place[it.value]) == (it.relation == "=") for it in literals)
+
+
+def _limits(literals: Sequence[Literal], cells: pd.Series) -> Iterator[Mask]:
+    axis = Axis.like(literals[0].column, literals[0].value, literals[0].order)
+    values, limits = comparable(axis.read(cells), axis.values([it.value for it in literals]))
+    return (COMPARISONS[it.relation](values, limits[j : j + 1]) for j, it in enumerate(literals))
+
+
+_JUDGES = {
+    relation: judge
+    for pair, judge in zip(_PAIRS, (_flags, _labels, _limits, _limits, _presence), strict=True)
+    for relation in pair
+}
 
 
 def scale(
@@ -93,57 +102,49 @@ def scale(
     scales: Mapping[Any, str] | None = None,
     frequency: Ints | None = None,
 ) -> list[Literal]:
-    """The attributes of a table.
+    """The attributes of a table, in which a row counts `frequency` times.
 
-    A text or Boolean column is nominal: one attribute for each value. A numeric or ordered one is
-    interordinal: `<=` and `>` at `cuts` quantiles, or at every value if it has few or `cuts` is None.
+    A text or Boolean column is nominal: one attribute for each value. Numbers, times and ordered categories
+    are interordinal: `<=` and `>` at `cuts` quantiles, or at every value if there are few or `cuts` is None.
     `scales` overrides that by column; "ordinal" keeps `>` alone. A column with gaps adds "is missing" and
-    "is present". A row counts `frequency` times.
+    "is present".
     """
     if cuts is not None:
         require_count("cuts", cuts, 1)
     chosen = {frame.columns[column_position(key, frame.columns)]: how for key, how in (scales or {}).items()}
-    literals = []
     counts = np.ones(len(frame), np.int64) if frequency is None else np.asarray(frequency, np.int64)
+    literals = []
     for name, column in frame.items():
-        gaps = column.isna().to_numpy()
+        gaps = np.asarray(column.array.isna())
         kept = ~gaps & (counts > 0)
-        column = column[kept]
-        column = column.infer_objects() if column.dtype == object else column
-        has_order = is_ordered(column) or (is_number(column) and not is_bool_dtype(column))
-        how = chosen.get(name, "interordinal" if has_order else "nominal")
+        column = column if kept.all() else column[kept]
+        kind = kind_of(column)
+        how = chosen.get(name, "nominal" if kind in ("text", "flag") else "interordinal")
         require_choice(f"The scale of {name!r}", how, SCALES)
         if not kept.any():
             continue
-        if how == "nominal":
-            literals += _nominal(name, column)
-        else:
-            above = _thresholds(name, column, cuts, counts[kept])
+        if how != "nominal":
+            above = _thresholds(column, cuts, counts[kept])
             literals += above if how == "ordinal" else above + [literal.negated() for literal in above]
+        elif kind == "flag":
+            literals += [Literal(name, "is"), Literal(name, "not")]
+        else:
+            literals += [Literal(name, "=", value) for value in sorted(distinct_cells(column)[1], key=str)]
         if counts[gaps].any():
             literals += [Literal(name, "missing"), Literal(name, "present")]
     return literals
 
 
-def _nominal(name: str, column: pd.Series) -> list[Literal]:
-    if is_bool_dtype(column):
-        return [Literal(name, "is"), Literal(name, "not")]
-    return [Literal(name, "=", value) for value in sorted(column.unique().tolist(), key=str)]
-
-
-def _thresholds(name: str, column: pd.Series, cuts: int | None, counts: Ints) -> list[Literal]:
-    order = tuple(column.cat.categories.tolist()) if is_ordered(column) else ()
-    values = column.cat.codes.to_numpy() if order else numbers(column, f"Column {name!r}")
+def _thresholds(column: pd.Series, cuts: int | None, counts: Ints) -> list[Literal]:
+    axis, values = Axis.of(column)
     levels, level_of_row = np.unique(values, return_inverse=True)
-    if cuts is None or len(levels) <= cuts + 1:
-        chosen = levels[:-1]
-    else:
+    chosen = np.arange(len(levels) - 1)
+    if cuts is not None and len(levels) > cuts + 1:
         ends = np.cumsum(sum_by(level_of_row, counts, len(levels)))
         places = [(int(ends[-1]) - 1) * cut // (cuts + 1) for cut in range(1, cuts + 1)]
-        quantiles = levels[np.searchsorted(ends, places, side="right")]
         # A cut at the maximum would say nothing, so it moves to the value below.
-        chosen = np.unique(np.minimum(quantiles, levels[-2]))
-    return [Literal(name, ">", order[cut] if order else cut, order) for cut in chosen.tolist()]
+        chosen = np.unique(np.minimum(np.searchsorted(ends, places, side="right"), len(levels) - 2))
+    return [Literal(axis.name, ">", cut, axis.categories) for cut in axis.cells(levels[chosen])]
 
 
 def with_negations(literals: Sequence[Literal]) -> list[Literal]:

@@ -2,36 +2,72 @@
 
 import difflib
 import itertools
+import math
 from collections.abc import Iterable
+from datetime import datetime, timedelta
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_bool_dtype, is_complex_dtype, is_numeric_dtype
+from pandas.api.types import infer_dtype, is_bool_dtype, is_complex_dtype, is_numeric_dtype
 
 from optsup.core.arrays import Array, Mask
 from optsup.core.errors import InputError
+from optsup.core.exact import narrowest, to_floats, widened
+from optsup.core.frames import plain_column, to_frame, to_pandas
+from optsup.core.words import counted
+
+_NUMBERS = (int, float, Decimal, np.integer, np.floating, np.bool_)
 
 
 def as_frame(data: Any, argument: str = "X", allow_missing: bool = False) -> pd.DataFrame:
-    """`data` as a frame with distinct text column names (x0, x1, ... for an array) and no missing value."""
-    if isinstance(data, pd.Series):
-        data = data.to_frame("x0" if data.name is None else data.name)
-    if isinstance(data, pd.DataFrame):
-        frame = data if all(type(name) is str for name in data.columns.tolist()) else data.rename(columns=str)
-    else:
-        array = _rectangular(data, argument)
-        array = array[:, None] if array.ndim == 1 else array
-        frame = pd.DataFrame(array, columns=pd.Index(array_names(array), object))
-        frame = frame.infer_objects() if array.dtype == object else frame
+    """Any table as a frame with distinct text column names (x0, x1, ... for an array) and finite values."""
+    frame = to_frame(data, argument)
     if 0 in frame.shape:
-        raise InputError(f"{argument} has {frame.shape[0]} rows and {frame.shape[1]} columns; it needs some.")
-    if frame.columns.has_duplicates:
-        twice = frame.columns[frame.columns.duplicated()][0]
-        raise InputError(f"{argument} has two columns named {twice!r}. Rename or drop one.")
+        raise InputError(
+            f"{argument} has {counted(frame.shape[0], 'row')} and {counted(frame.shape[1], 'column')}; "
+            "it needs some."
+        )
     for name, column in frame.items():
-        require_complete(column.dropna() if allow_missing else column, f"Column {name!r}")
+        require_complete(column, f"Column {name!r}", allow_missing)
     return frame
+
+
+def as_column(values: Any, argument: str, n_rows: int) -> pd.Series:
+    """One complete value for each row."""
+    values = to_pandas(values)
+    if np.ndim(values) != 1:
+        raise InputError(f"{argument} must hold one value for each row, as a list, array or Series.")
+    column = plain_column(values if isinstance(values, pd.Series) else pd.Series(values))
+    if len(column) != n_rows:
+        raise InputError(
+            f"{argument} has length {len(column)}, but the data have {counted(n_rows, 'row')}. "
+            "Give one value a row."
+        )
+    require_complete(column, argument if column.name is None else f"{argument} (column {column.name!r})")
+    return column
+
+
+def require_complete(column: pd.Series, what: str, allow_missing: bool = False) -> None:
+    """Refuse missing and infinite values, naming the first by its row label."""
+    column = plain_column(column)
+    bad, problem = np.asarray(column.array.isna()), "a missing value (NaN)"
+    if allow_missing or not bad.any():
+        bad, problem = _infinite(column), "an infinite value"
+    if bad.any():
+        raise InputError(
+            f"{what} has {problem} in row {column.index[bad.argmax()]} ({bad.sum()} in all). "
+            "Fill in or drop those rows."
+        )
+
+
+def _infinite(column: pd.Series) -> Mask:
+    if column.dtype.kind == "f":
+        return np.asarray(np.isinf(column.to_numpy()))
+    if column.dtype == object and infer_dtype(column) != "string":
+        return np.array([isinstance(it, _NUMBERS) and it in (math.inf, -math.inf) for it in column], bool)
+    return np.zeros(len(column), bool)
 
 
 def require_same_index(**labelled: Any) -> None:
@@ -58,78 +94,50 @@ def require_same_index(**labelled: Any) -> None:
             )
 
 
-def array_names(array: Array) -> list[str]:
-    return [f"x{j}" for j in range(array.shape[1])]
-
-
-def _rectangular(data: Any, argument: str) -> Array:
-    try:
-        array = np.asarray(data)
-    except ValueError:
-        raise InputError(f"The rows of {argument} differ in length; give every row every column.") from None
-    if array.ndim not in (1, 2):
-        raise InputError(f"{argument} must be a table of rows and columns; it has {array.ndim} dimensions.")
-    if np.ma.is_masked(data):
-        return np.where(data.mask, np.nan, array.astype(object))
-    # NumPy turns a list that mixes numbers and text into all text.
-    return np.asarray(data, object) if array.dtype.kind == "U" else array
-
-
-def require_complete(column: pd.Series, what: str) -> None:
-    """Refuse missing and infinite values, naming the first by its row label."""
-    bad, problem = np.asarray(column.array.isna()), "a missing value (NaN)"
-    if not bad.any() and column.dtype.kind == "f":
-        bad, problem = np.isinf(column.to_numpy(float)), "an infinite value"
-    if bad.any():
-        raise InputError(
-            f"{what} has {problem} in row {column.index[bad.argmax()]} ({bad.sum()} in all). "
-            "Fill in or drop those rows."
-        )
-
-
-def as_column(values: Any, argument: str, n_rows: int) -> pd.Series:
-    """One complete value for each row."""
-    if np.ndim(values) != 1:
-        raise InputError(f"{argument} must hold one value for each row, as a list, array or Series.")
-    column = values if isinstance(values, pd.Series) else pd.Series(values)
-    if len(column) != n_rows:
-        raise InputError(
-            f"{argument} has length {len(column)}, but the data have {n_rows} rows. Give one value a row."
-        )
-    require_complete(column, argument if column.name is None else f"{argument} (column {column.name!r})")
-    return column
-
-
 def is_ordered(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype) and bool(column.dtype.ordered)
 
 
 def is_number(column: pd.Series) -> bool:
+    if column.dtype == object:
+        return infer_dtype(column) == "decimal"
     return is_numeric_dtype(column) and not is_complex_dtype(column)
 
 
-def numbers(column: pd.Series, what: str) -> Array:
-    """The column as int64 or float64."""
-    column = column.infer_objects() if column.dtype == object else column
-    if not is_number(column):
-        row = int(pd.to_numeric(column.astype(str), errors="coerce").isna().to_numpy().argmax())
+def holds_numbers(column: pd.Series) -> bool:
+    """Like `is_number`, but also true of Python numbers of mixed types, or too large for NumPy."""
+    return all(isinstance(it, _NUMBERS) for it in column) if column.dtype == object else is_number(column)
+
+
+def exact_numbers(column: pd.Series, what: str) -> Array:
+    """A column without gaps as int64 or float64, or as Python numbers where those would lose digits."""
+    if not holds_numbers(column):
+        is_text = pd.to_numeric(column.astype(str), errors="coerce").isna().to_numpy()
+        row = int(is_text.argmax())
         raise InputError(
             f"{what} must hold numbers, but row {column.index[row]} holds {column.iloc[row]!r}. "
-            "Correct the value, or give the categories an order."
+            + (
+                "Correct the value, or give the categories an order."
+                if is_text.any()
+                else "Convert the column with pd.to_numeric."
+            )
         )
     values = column.to_numpy()
-    if values.dtype.kind == "f" and values.itemsize < 8:
-        # Widening would turn the 0.1 that was typed into 0.10000000149.
-        return values.astype(str).astype(float)
-    return values.astype(np.int64 if np.can_cast(values.dtype, np.int64) else float)
+    if values.dtype.kind == "f":
+        return widened(values)
+    if values.dtype == object or (values.dtype == np.uint64 and values.max(initial=0) >= 2**63):
+        return narrowest(values.tolist())
+    return values.astype(np.int64)
 
 
-def ordinal_values(frame: pd.DataFrame) -> list[Array]:
-    """Each column as numbers; an ordered category counts by its position."""
-    return [
-        column.cat.codes.to_numpy(np.int64) if is_ordered(column) else numbers(column, f"Column {name!r}")
-        for name, column in frame.items()
-    ]
+def numbers(column: pd.Series, what: str) -> Array:
+    """The column as int64 or float64, for arithmetic."""
+    values = exact_numbers(column, what)
+    if values.dtype == object and (huge := np.isinf(values := to_floats(values))).any():
+        raise InputError(
+            f"{what} holds a number past 1e308 in row {column.index[huge.argmax()]}. Rescale it."
+        )
+    return values
 
 
 def booleans(frame: pd.DataFrame, remedy: str) -> Mask:
@@ -158,4 +166,8 @@ def column_position(wanted: Any, names: Iterable[str]) -> int:
 
 def show(value: Any) -> str:
     """A cell as a person would write it, without loss."""
-    return repr(float(value)).removesuffix(".0") if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return repr(float(value)).removesuffix(".0")
+    if isinstance(value, datetime | timedelta):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value)

@@ -1,4 +1,4 @@
-"""Numeric or ordered columns as distinct points, and their values as the user would write them."""
+"""Numeric or ordered columns as distinct points."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -6,22 +6,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from optsup.core.arrays import Array, Ints, dense_ranks, distinct_rows
-from optsup.core.tables import array_names, as_frame, column_position, ordinal_values, show
-
-_MOST_LISTED = 40
+from optsup.core.arrays import Ints, Mask
+from optsup.core.axes import Axis
+from optsup.core.frames import array_names
+from optsup.core.geometry import distinct_points, ranks_of
+from optsup.core.tables import as_frame, column_position
+from optsup.regions.points import Points
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
+class Columns(Points):
     """Distinct rows, sorted by their ranks, so that the order of the rows leaves no trace."""
 
-    names: list[str]
-    values: list[Array]
-    # For ordered and Boolean columns: the cell that each value stands for.
-    categories: list[list[Any] | None]
     ranks: Ints
     point_of_row: Ints
+    _spare: Any = None
+
+    def __post_init__(self) -> None:
+        if self._spare is not None:  # Until convex.py builds its line with `of`.
+            names, ranks, point_of_row = self.axes, self.point_of_row, self._spare
+            vars(self).update(axes=tuple(map(Axis, names)), ranks=ranks, point_of_row=point_of_row, _spare=None)
 
     @classmethod
     def of(cls, X: Any, descending: Any = ()) -> "Columns":
@@ -33,45 +37,40 @@ class Columns:
             and np.isfinite(X).all()
         ):
             # A clean array needs no frame, which would take longer than a small job itself.
-            names, values, dtypes = array_names(X), list(X.T), [X.dtype] * X.shape[1]
+            read = [(Axis(name).fitted(it), it) for name, it in zip(array_names(X), X.T, strict=True)]
         else:
-            frame = as_frame(X)
-            names, values, dtypes = list(frame.columns), ordinal_values(frame), list(frame.dtypes)
-        ranks = np.column_stack([dense_ranks(column[:, None]) for column in values])
+            read = [Axis.of(column) for _, column in as_frame(X).items()]
+        axes, values = zip(*read, strict=True)
+        ranks = ranks_of(values)
         named = [descending] if isinstance(descending, str | int) else descending
-        for position in {column_position(name, names) for name in named}:
+        for position in {column_position(name, (axis.name for axis in axes)) for name in named}:
             ranks[:, position] = ranks[:, position].max() - ranks[:, position]
-        first, point_of_row = distinct_rows(ranks)
-        categories = [_categories(dtype) for dtype in dtypes]
-        return cls(names, [column[first] for column in values], categories, ranks[first], point_of_row)
+        first, point_of_row = distinct_points(ranks)
+        return cls(axes, [column[first] for column in values], ranks[first], point_of_row)
+
+    @property
+    def categories(self) -> list[list[Any] | None]:
+        """For ordered and Boolean columns: the cell that each value stands for."""
+        return [list(axis.categories) or None for axis in self.axes]
 
     def take(self, points: Ints) -> "Columns":
         """For plots: the values of these points, in this order."""
         return replace(self, values=[column[points] for column in self.values], ranks=self.ranks[points])
 
+    def kept(self, rows: Mask) -> "Columns":
+        """As if built on these rows alone."""
+        points, point_of_row = np.unique(self.point_of_row[rows], return_inverse=True)
+        values = [column[points] for column in self.values]
+        axes = tuple(axis.fitted(column) for axis, column in zip(self.axes, values, strict=True))
+        return Columns(axes, values, ranks_of(self.ranks[points].T), point_of_row)
+
     def frame(self) -> pd.DataFrame:
+        """The points as a table that `of` would accept."""
         return pd.DataFrame(
             {
-                name: values if cells is None else pd.Categorical.from_codes(values, cells, ordered=True)
-                for name, values, cells in zip(self.names, self.values, self.categories, strict=True)
+                axis.name: pd.Categorical.from_codes(values, list(axis.categories), ordered=True)
+                if axis.kind == "order"
+                else (values if axis.kind == "number" else axis.cells(values))
+                for axis, values in zip(self.axes, self.values, strict=True)
             }
         )
-
-    def records(self, points: Ints) -> list[dict[str, Any]]:
-        columns = (
-            [value if cells is None else cells[value] for value in values[points].tolist()]
-            for values, cells in zip(self.values, self.categories, strict=True)
-        )
-        return [dict(zip(self.names, row, strict=True)) for row in zip(*columns, strict=True)]
-
-    def listing(self, points: Ints) -> str:
-        """`(x, y) = (1, 2), (3, 4)`."""
-        rows = [", ".join(map(show, record.values())) for record in self.records(points[:_MOST_LISTED])]
-        more = f" and {len(points) - len(rows):,} more" if len(points) > len(rows) else ""
-        return f"({', '.join(self.names)}) = {', '.join(f'({row})' for row in rows)}{more}"
-
-
-def _categories(dtype: Any) -> list[Any] | None:
-    if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
-        return list(dtype.categories.tolist())
-    return [False, True] if dtype.kind == "b" else None

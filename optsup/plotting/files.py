@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from optsup.core.errors import InputError
+from optsup.core.files import require_suffix
 
 
 def blank_figure(panels: int, path: str | Path) -> Any:
@@ -13,6 +14,7 @@ def blank_figure(panels: int, path: str | Path) -> Any:
     except ImportError:
         raise InputError("Plots need matplotlib: pip install matplotlib") from None
     figure = Figure(figsize=(6 * panels, 5), layout="constrained", dpi=200)
-    if Path(path).suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
-        raise InputError(f"Cannot tell the picture format of {path}. End the name in .png, .pdf or .svg.")
+    # PGF needs LaTeX, which would run users' text; raw pixels are no picture file.
+    formats = sorted(set(figure.canvas.get_supported_filetypes()) - {"pgf", "raw", "rgba"})
+    require_suffix(path, [f".{kind}" for kind in formats])
     return figure

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from optsup.core.arrays import Floats
+from optsup.core.axes import Axis
 from optsup.core.errors import require_choice
-from optsup.core.tables import column_position, is_ordered, ordinal_values, show
+from optsup.core.tables import column_position, is_ordered, show
 from optsup.inference.supremum import Region, Supremum
 from optsup.plotting.significance import draw_null
 from optsup.plotting.style import COLOURS, LINES, MARKERS, legend_below, plain
@@ -35,6 +36,10 @@ def _draw(result: Supremum, ax: Any, kind: str = "regions", columns: Sequence[An
             if is_ordered(column):
                 axis.set_ticks(range(len(column.cat.categories)), map(plain, column.cat.categories))
         legend_below(ax)
+
+
+def ordinal_values(frame: pd.DataFrame) -> list[Floats]:
+    return [axis.positions(values) for axis, values in (Axis.of(column) for _, column in frame.items())]
 
 
 def _sides(result: Supremum) -> list[tuple[int, Region, str]]:
