@@ -10,6 +10,7 @@ import pandas as pd
 
 from optsup.core.errors import InputError
 from optsup.core.tables import column_position, require_complete
+from optsup.core.words import counted
 from optsup.io import drop_missing, refuse_row_ids, with_order
 from optsup.io.crosses import is_yes_or_no
 from optsup.io.decoding import inner_suffix
@@ -101,5 +102,11 @@ def load(
             raise InputError(
                 f"{error} --drop-missing drops them." if column.hasnans and not keeps_gaps else str(error)
             ) from None
+    if n_gaps := int(frame.isna().any(axis=1).sum()):
+        warnings.warn(
+            f"Kept {counted(n_gaps, 'row')} with a missing value, since a rule can say 'is missing'. "
+            "--drop-missing drops such rows.",
+            stacklevel=2,
+        )
     source = None if source is None else source[frame.index] if n_dropped else source
     return Loaded(frame, n_dropped, source, table.attributes, table.nominal.difference(ordered))

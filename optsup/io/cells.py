@@ -45,11 +45,14 @@ def typed(
         return narrowed(column)
     cells, stored = _as_text(column)
     shapes = Shapes.of(cells)
+    gaps = shapes.match(_MISSING) | shapes.match(_MISSING_NUMBER)
+    if not is_label and (moments := as_dates(column, cells, shapes, gaps, dates)) is not None:
+        return moments
     written = Shapes(shapes.codes[~stored], shapes.shapes)
     mark = decimal or written.settled_mark() or _mark_of_file(column, cells, shapes, stored, marks, is_label)
     if mark == "," and stored.any():
-        cells = np.where(stored, plain_numerals(cells, "."), cells)
-        cells[stored] = [cell.replace(".", ",") for cell in cells[stored]]
+        cells, numerals = cells.copy(), stored & shapes.numbers(".")
+        cells[numerals] = [cell.replace(".", ",") for cell in cells[numerals]]
         shapes = Shapes.of(cells)
 
     is_numeral, missing = shapes.numbers(mark), shapes.match(_MISSING)
@@ -61,9 +64,6 @@ def typed(
         if parsed is not None:
             return parsed
     elif is_text.any() and not is_label:
-        gaps = missing | shapes.match(_MISSING_NUMBER)
-        if (moments := as_dates(column, cells, shapes, gaps, dates)) is not None:
-            return moments
         _refuse_spoilt_numbers(column, cells, shapes, is_numeral, is_text, mark)
     return _labels(column, np.where(missing, "", cells))
 
@@ -146,7 +146,7 @@ def _refuse_spoilt_numbers(
         remedy = "Remove the units, or format the cells as plain numbers."
     elif not is_numeral.any():
         return
-    elif is_text[0] and not is_text[2:].any() and not re.search(r"^\W*\d", cells[0]):
+    elif is_text[0] and not is_text[2:].any() and not re.search(r"\d|^#", cells[0]):
         remedy = (
             "If that is a row of units or a second header, delete it. Otherwise correct or empty the cell."
         )

@@ -69,7 +69,30 @@ def _case_matters(spellings: list[str], n_labels: int) -> bool:
 
 
 def match_label(wanted: str, column: pd.Series) -> Any:
-    """The column's own value that the typed text means."""
+    """Find the label that a typed text means, whatever its letter case and spacing.
+
+    Parameters
+    ----------
+    wanted : str
+        The text.
+    column : pandas.Series
+        The labels.
+
+    Returns
+    -------
+    object
+        The column's own value: "1" finds the number 1.
+
+    Raises
+    ------
+    InputError
+        If no label fits, or more than one.
+
+    Examples
+    --------
+    >>> match_label("CASE", pd.Series(["case", "control"]))
+    'case'
+    """
     values = column.dropna().unique().tolist()
     if found := _meant(wanted, values, column.name):
         return found[0]
@@ -81,7 +104,30 @@ def match_label(wanted: str, column: pd.Series) -> Any:
 
 
 def with_order(column: pd.Series, typed_levels: list[str]) -> pd.Series:
-    """The column as an ordered categorical, lowest level first. A level that no row has is left out."""
+    """Give a column's categories an order.
+
+    Parameters
+    ----------
+    column : pandas.Series
+        The labels.
+    typed_levels : list of str
+        Every label, lowest first, in any letter case. A level that no row has is left out.
+
+    Returns
+    -------
+    pandas.Series
+        An ordered categorical.
+
+    Raises
+    ------
+    InputError
+        If a label is listed twice, or not at all.
+
+    Examples
+    --------
+    >>> with_order(pd.Series(["good", "poor"]), ["poor", "fair", "good"]).cat.codes.tolist()
+    [1, 0]
+    """
     values = column.dropna().unique().tolist()
     levels = [value for typed in typed_levels for value in _meant(typed, values, column.name)]
     if twice := [level for level in levels if levels.count(level) > 1]:

@@ -22,7 +22,30 @@ _ENOUGH_ROWS = 8
 
 
 def drop_missing(frame: pd.DataFrame) -> tuple[pd.DataFrame, int]:
-    """The complete rows, and how many others there were."""
+    """Leave out the rows that have a missing value.
+
+    Parameters
+    ----------
+    frame : pandas.DataFrame
+        The table.
+
+    Returns
+    -------
+    kept : pandas.DataFrame
+        The complete rows, typed as if the file had held no others.
+    n_dropped : int
+        How many others there were.
+
+    Raises
+    ------
+    InputError
+        If no row is complete.
+
+    Examples
+    --------
+    >>> drop_missing(pd.DataFrame({"x": [1, None, 3]}))[1]
+    1
+    """
     gaps = frame.isna()
     kept = frame[~gaps.any(axis=1).to_numpy()].copy()
     if kept.empty and len(frame):
@@ -36,7 +59,23 @@ def drop_missing(frame: pd.DataFrame) -> tuple[pd.DataFrame, int]:
 
 
 def refuse_row_ids(frame: pd.DataFrame) -> None:
-    """Refuse a column that only names the rows: in a file sorted by group it would separate the groups."""
+    """Refuse a column that only names the rows: in a file sorted by group it would separate the groups.
+
+    Parameters
+    ----------
+    frame : pandas.DataFrame
+        The columns to be analysed.
+
+    Raises
+    ------
+    InputError
+        If one is unnamed, is a running number, or has a value of its own in each row and is text or named
+        like an id.
+
+    Examples
+    --------
+    >>> refuse_row_ids(pd.DataFrame({"age": [31, 58, 44]}))
+    """
     for name, column in frame.items():
         if reason := _id_sign(str(name), column.dropna()):
             raise InputError(

@@ -45,7 +45,7 @@ def to_json(value: Any) -> str:
         return json.dumps(np.ma.masked_invalid(value).tolist())
     if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "mM":
         # `tolist` would turn nanoseconds into plain integers.
-        value = list(value) if value.ndim else pd.Series([value]).iloc[0]
+        value = list(value) if isinstance(value, np.ndarray) else pd.Series([value]).iloc[0]
     if isinstance(value, np.ndarray | np.generic | pd.Index):
         value = value.tolist()
     if value is None or value is pd.NA or value is pd.NaT:

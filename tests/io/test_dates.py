@@ -111,3 +111,8 @@ def test_dates_of_two_files_are_one_column(save, tmp_path):
     pd.DataFrame({"day": pd.to_datetime(["2024-03-02"]).as_unit("ms")}).to_parquet(tmp_path / "b.parquet")
     table, _ = read_two(save("day\n2024-03-01\n"), tmp_path / "b.parquet")
     assert table["day"].dt.day.tolist() == [1, 2]
+
+
+def test_dates_in_a_workbook_beside_decimal_commas(tmp_path):
+    pd.DataFrame({"when": MOMENTS, "x": "1,5"}).to_excel(tmp_path / "a.xlsx", index=False)
+    assert read_table(tmp_path / "a.xlsx").to_dict("list") == {"when": MOMENTS.tolist(), "x": [1.5] * 4}
