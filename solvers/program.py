@@ -18,7 +18,15 @@ COMPARISONS = {"<": operator.le, ">": operator.ge, "=": operator.eq}
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """`lower <= matrix @ x <= upper`; an infinite side is no constraint."""
+    """`lower <= matrix @ x <= upper`; an infinite side is no constraint.
+
+    Attributes
+    ----------
+    matrix : scipy.sparse.csr_array
+        The coefficients, a row for each constraint. A dense array is converted.
+    lower, upper : numpy.ndarray
+        The two sides of each row.
+    """
 
     matrix: csr_array
     lower: Floats
@@ -38,12 +46,29 @@ class Rows:
         _normalize_sides(self, "row", matrix.shape[0])
 
     def violation(self, x: Floats) -> Floats:
-        """How far `x` is outside each row; zero or less where it meets the row."""
+        """How far a point is outside each row.
+
+        Parameters
+        ----------
+        x : numpy.ndarray
+            A value for each variable.
+
+        Returns
+        -------
+        numpy.ndarray
+            Zero or less where it meets the row.
+        """
         activity = self.matrix @ x
         return np.maximum(self.lower - activity, activity - self.upper)
 
     def by_sense(self) -> Iterator[tuple[str, csr_array, Floats]]:
-        """The rows as one-sided blocks: a key of `COMPARISONS`, a matrix and its right-hand sides."""
+        """The rows as blocks with one right-hand side, as most solvers take them.
+
+        Yields
+        ------
+        tuple
+            "=", "<" or ">", a matrix, and its right-hand sides.
+        """
         equal = self.lower == self.upper
         for sense, sides in (("=", self.upper), ("<", self.upper), (">", self.lower)):
             chosen = np.flatnonzero(equal if sense == "=" else ~equal & np.isfinite(sides))
@@ -61,7 +86,27 @@ def stack_rows(blocks: list[Rows]) -> Rows:
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """Optimise `objective @ x + offset` subject to `rows`, `lower <= x <= upper` and `integer`."""
+    """Optimise `objective @ x + offset` subject to `rows`, `lower <= x <= upper` and `integer`.
+
+    Attributes
+    ----------
+    objective : numpy.ndarray
+        The coefficient of each variable.
+    rows : Rows
+        The constraints.
+    lower, upper : numpy.ndarray
+        The bounds of each variable, which may be infinite.
+    integer : numpy.ndarray
+        True for the variables that must be whole.
+    maximize : bool, default True
+        False minimises.
+    offset : float, default 0
+        A constant in the objective.
+    has_good_start : bool, default False
+        A hint that solves will start near the optimum, so that a back end may skip its own heuristics.
+    has_tight_relaxation : bool, default False
+        A hint that the LP without integrality usually has a whole optimum. It is then solved first.
+    """
 
     objective: Floats
     rows: Rows
@@ -70,9 +115,7 @@ class Program:
     integer: Mask
     maximize: bool = True
     offset: float = 0.0
-    # A hint that solves will start near the optimum, so that a back end may skip its own heuristics.
     has_good_start: bool = False
-    # A hint that the LP without integrality usually has a whole optimum. It is then solved first.
     has_tight_relaxation: bool = False
 
     def __post_init__(self) -> None:
@@ -84,25 +127,66 @@ class Program:
             raise InputError(f"offset must be finite; got {self.offset}.")
 
     def with_rows(self, rows: Rows) -> "Program":
+        """Add constraints.
+
+        Parameters
+        ----------
+        rows : Rows
+            Over the same variables.
+
+        Returns
+        -------
+        Program
+            A new program; this one stays as it is.
+        """
         return replace(self, rows=stack_rows([self.rows, rows]))
 
     def is_feasible(self, x: Floats) -> bool:
-        """Whether `x` meets the rows, the bounds and integrality, within the solvers' tolerance."""
+        """Whether `x` meets the rows, the bounds and integrality, within the solvers' tolerance.
+
+        Parameters
+        ----------
+        x : numpy.ndarray
+            A value for each variable.
+
+        Returns
+        -------
+        bool
+            True if nothing is missed by more than 1e-6.
+        """
         errors = (self.rows.violation(x), self.lower - x, x - self.upper, abs(x - x.round())[self.integer])
         return all((error <= FEASIBILITY_TOLERANCE).all() for error in errors)
 
 
 class Status(Enum):
+    """Why a solve ended: OPTIMAL, TARGET, STOPPED, INFEASIBLE or UNBOUNDED.
+
+    TARGET means that a point reached the target, or the bound shows that none can. STOPPED means that the
+    time ran out.
+    """
+
     OPTIMAL = "optimal"
-    TARGET = "target"  # The incumbent reached the target, or the bound shows that nothing can.
-    STOPPED = "stopped"  # The deadline arrived.
+    TARGET = "target"
+    STOPPED = "stopped"
     INFEASIBLE = "infeasible"
     UNBOUNDED = "unbounded"
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """The best feasible `x` found, if any, its `value`, and a `bound` that no feasible point beats."""
+    """What a solve found.
+
+    Attributes
+    ----------
+    status : Status
+        Why it ended.
+    x : numpy.ndarray or None
+        The best feasible point found, if any.
+    value : float or None
+        The objective there.
+    bound : float
+        A value that no feasible point beats.
+    """
 
     status: Status
     x: Floats | None

@@ -25,7 +25,17 @@ BACK_ENDS = tuple(_ENTRIES)
 
 @dataclass(frozen=True)
 class Availability:
-    """`detail` gives a usable back end's version and limits, or says how to get an unusable one."""
+    """The state of one back end.
+
+    Attributes
+    ----------
+    name : str
+        What to pass as `solver`.
+    usable : bool
+        Whether it can solve here.
+    detail : str
+        Its version and limits, or how to get it.
+    """
 
     name: str
     usable: bool
@@ -33,7 +43,18 @@ class Availability:
 
 
 def available() -> list[Availability]:
-    """The state of every back end on this machine."""
+    """Try every back end on this machine.
+
+    Returns
+    -------
+    list of Availability
+        The state of each.
+
+    Examples
+    --------
+    >>> available()[0].name, available()[0].usable
+    ('highs', True)
+    """
     states = []
     for name in BACK_ENDS:
         try:
@@ -44,12 +65,36 @@ def available() -> list[Availability]:
 
 
 def check_solver(name: str) -> None:
-    """Raise `InputError` if `name` is unknown, and `SolverError` if its back end cannot be used."""
+    """Refuse a solver that cannot be used.
+
+    Parameters
+    ----------
+    name : str
+        "highs", "gurobi", "pulp" or "pulp:NAME".
+
+    Raises
+    ------
+    InputError
+        If the name is unknown.
+    SolverError
+        If its back end is not installed, or has no licence.
+    """
     find_back_end(name)
 
 
 def chosen_solver(name: str) -> str:
-    """The back end that `name` asks for. A named one is checked; "auto" is HiGHS, loaded when needed."""
+    """The back end that a `solver` option asks for.
+
+    Parameters
+    ----------
+    name : str
+        "auto", or a name that passes `check_solver`.
+
+    Returns
+    -------
+    str
+        "highs" for "auto", which is not loaded until it is needed; otherwise the name, once checked.
+    """
     if name == "auto":
         return "highs"
     check_solver(name)

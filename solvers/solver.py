@@ -26,7 +26,15 @@ from optsup.solvers.solve_state import SolveState
 
 
 class Solver:
-    """One program on one back end, to be solved for one objective after another, by one thread at a time."""
+    """One program on one back end, to be solved for one objective after another, by one thread at a time.
+
+    Parameters
+    ----------
+    name : str
+        "highs", "gurobi", "pulp" or "pulp:NAME".
+    program : Program
+        The LP or MIP.
+    """
 
     def __init__(self, name: str, program: Program) -> None:
         self.name = name
@@ -37,7 +45,13 @@ class Solver:
         self.set_objective(program.objective)
 
     def set_objective(self, objective: ArrayLike) -> None:
-        """Replace the objective's coefficients. The sense, the offset and the loaded model stay."""
+        """Replace the objective's coefficients. The sense, the offset and the loaded model stay.
+
+        Parameters
+        ----------
+        objective : array_like
+            A finite number for each variable.
+        """
         coefficients = finite_vector("objective", objective, len(self._program.objective))
         self._objective = Objective(coefficients, self._program)
 
@@ -54,15 +68,22 @@ class Solver:
 
         Parameters
         ----------
-        start
+        deadline : optsup.core.deadline.Deadline
+            `Deadline(seconds)`, or `Deadline()` for no limit.
+        start : array_like, optional
             A feasible point, than which the answer is never worse. An infeasible one is ignored.
-        target
+        target : float, optional
             Stop once a point reaches this value, or the bound shows that none can.
-        lazy
-            Every returned point has been accepted by it. Its rows may stay in the model, so give later
-            solves the same one.
-        on_progress
+        lazy : callable, optional
+            Given a point, returns `Rows` that it violates, or None to accept it. Its rows may stay in the
+            model, so give later solves the same one.
+        on_progress : callable, optional
             Called with the best value and the bound whenever either improves.
+
+        Returns
+        -------
+        Solution
+            The best point that `lazy` has accepted, and a bound.
         """
         if target is not None and math.isnan(target):
             raise InputError("target is NaN; give a number, or None for no target.")
@@ -162,7 +183,27 @@ def _has_impossible_row(rows: Rows) -> bool:
 
 
 def open_solver(name: str, program: Program) -> Solver:
-    """Bind `program` to the back end `name`. The model is loaded by the first solve, within its deadline."""
+    """Bind a program to a back end, to solve it for several objectives.
+
+    Parameters
+    ----------
+    name : str
+        "highs", "gurobi", "pulp" or "pulp:NAME".
+    program : Program
+        The LP or MIP.
+
+    Returns
+    -------
+    Solver
+        Its first solve loads the model, within that solve's deadline.
+
+    Raises
+    ------
+    InputError
+        If the solver's name is unknown.
+    SolverError
+        If its back end cannot be used, or fails.
+    """
     return Solver(name, program)
 
 
@@ -175,7 +216,38 @@ def solve(
     target: float | None = None,
     lazy: LazyRows | None = None,
 ) -> Solution:
-    """Solve `program` once; see `Solver.solve`. Ctrl-C raises `Interrupted`, which holds the solution."""
+    """Solve an LP or MIP once.
+
+    Parameters
+    ----------
+    program : Program
+        The LP or MIP.
+    solver : str, default "highs"
+        "highs", "gurobi", "pulp" or "pulp:NAME".
+    time_limit : float or None, default 300
+        In seconds.
+    start, target, lazy : optional
+        As in `Solver.solve`.
+
+    Returns
+    -------
+    Solution
+        The best point found, and a bound.
+
+    Raises
+    ------
+    InputError
+        If the solver's name is unknown.
+    SolverError
+        If its back end cannot be used, or fails.
+    Interrupted
+        On Ctrl-C. It holds the solution so far.
+
+    Examples
+    --------
+    >>> solve(Program([3, 2], Rows([[2, 1]], [0], [2]), [0, 0], [1, 1], [True, True])).value
+    3.0
+    """
     return run_within(
         time_limit,
         lambda deadline: open_solver(solver, program).solve(deadline, start=start, target=target, lazy=lazy),

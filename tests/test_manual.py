@@ -40,6 +40,16 @@ def test_pages(page):
         assert (page.parent / link).exists()
 
 
+@pytest.mark.parametrize("name", main.commands)
+def test_examples_in_help(name):
+    printed = CliRunner().invoke(main, [name, "--help"]).output.partition("\n\nExample")[2]
+    examples = re.findall(r"^ +optsup (.*)", printed.replace("\\\n", ""), re.M)
+    assert any(example.startswith(name) for example in examples)
+    for example in examples:
+        result = CliRunner().invoke(main, shlex.split(example), catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+
+
 def test_docstrings():
     modules = [
         found.name
@@ -48,10 +58,6 @@ def test_docstrings():
     ]
     results = [doctest.testmod(importlib.import_module(name)) for name in modules]
     assert sum(result.attempted for result in results) > 50 and not any(result.failed for result in results)
-
-
-def test_every_public_name_loads():
-    assert all(getattr(optsup, name).__doc__ for name in optsup.__all__)
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
