@@ -1,6 +1,7 @@
 """Exact convex hulls in any dimension. Floats propose, and integers settle whatever is close."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,7 +16,7 @@ _QHULL_DIMENSIONS = 5
 _FEW = 8
 # Up to this many points, making all their Python integers once is quicker than making a few many times.
 _SMALL = 2000
-_BLOCK = 2**14
+_BLOCK, _ROUNDS = 2**14, 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,9 +89,25 @@ class Hulls:
         if self.dimension == 2:
             return mask_of(self.polygon(indices), len(chosen))
         outer = indices[self._heights(indices, indices) >= -_MARGIN]
-        return mask_of(
-            [point for point in outer if self.simplex(outer[outer != point], point) is None], len(chosen)
-        )
+        corners = mask_of(outer, len(chosen))
+        for point in outer[~self._exposed(outer)]:
+            corners[point] = False
+            # A point inside the others' hull is not needed to enclose any of them.
+            corners[point] = self.simplex(outer[corners[outer]], point) is None
+        return corners
+
+    def _exposed(self, indices: Ints) -> Mask:
+        """Points that are corners for a quick reason: they lie farthest in the direction of some point."""
+        exposed = np.zeros(len(indices), bool)
+        if len(indices) > _FEW:
+            points = self.rounded[indices]
+            centred = points - points.mean(axis=0)
+            directions = (centred @ np.linalg.pinv(centred.T @ centred))[: _BLOCK**2 // 8 // len(indices)]
+            for block in np.array_split(directions, 1 + len(directions) * len(indices) // 2**18):
+                heights = block @ points.T
+                leaders = heights >= (heights.max(axis=1) - _MARGIN * np.abs(block).sum(axis=1))[:, None]
+                exposed |= leaders[leaders.sum(axis=1) == 1].any(axis=0)
+        return exposed
 
     def polygon(self, indices: Ints) -> Ints:
         """In the plane: the corners of the hull of rising `indices`, anticlockwise."""
@@ -139,37 +156,76 @@ class Hulls:
         """The `simplex` of a query, and the direction from it to the nearest point of the hull."""
         from scipy.optimize import nnls
 
-        offsets = self.rounded[indices] - self.rounded[query]
-        system = np.vstack([offsets.T, np.ones(len(indices))])
-        shares = nnls(system, np.eye(len(system))[-1], maxiter=100 * len(indices))[0]
-        direction = shares @ offsets
-        if (offsets @ direction).min() > 4 * UNIT_ERROR * np.abs(direction).sum():
-            return None, direction
-        found = self._exact_simplex(indices[shares > 0], query)
+        points, point = self.rounded.take(indices, axis=0), self.rounded[query]
+        batch, target = 8 * self.dimension, np.eye(self.dimension + 1)[-1]
+        # Least squares on a few points, to which each round adds those that reach farthest towards the query.
+        active = np.arange(0, len(points), 1 + len(points) // batch) if len(points) > 2 * batch else None
+        for _ in range(_ROUNDS):
+            offsets = (points if active is None else points[active]) - point
+            shares, distance = nnls(
+                np.vstack([offsets.T, np.ones(len(offsets))]), target, maxiter=100 * len(offsets)
+            )
+            direction, used = (
+                shares @ offsets,
+                np.flatnonzero(shares) if active is None else active[shares > 0],
+            )
+            if distance < UNIT_ERROR:
+                break
+            heights = points @ direction
+            if heights.min() - point @ direction > 4 * UNIT_ERROR * np.abs(direction).sum():
+                return None, direction
+            if active is None:
+                break
+            active = np.union1d(used, np.argpartition(heights, batch)[:batch])
+        support = indices[used]
+        if self._well_inside(support, np.array([query]))[0]:
+            return support, direction
+        found = self._exact_simplex(support, query)
         return self._exact_simplex(indices, query) if found is None else found, direction
 
+    def _well_inside(self, simplex: Ints, queries: Ints) -> Mask:
+        """The queries that lie so deep in a solid simplex that rounding cannot have put them there."""
+        if len(simplex) == self.dimension + 1:
+            origin = self.rounded[simplex[0]]
+            with suppress(np.linalg.LinAlgError):
+                inverse = np.linalg.inv(self.rounded[simplex[1:]] - origin)
+                shares = inverse.T @ (self.rounded.take(queries, axis=0) - origin).T
+                # Moving the points by e moves the shares by at most about 4 e |inverse|.
+                doubt = _MARGIN * np.abs(inverse).sum()
+                return np.asarray((shares.min(axis=0) > doubt) & (shares.sum(axis=0) < 1 - doubt))
+        return np.zeros(len(queries), bool)
+
     def _enclosed(self, indices: Ints, queries: Ints) -> list[int]:
-        """The queries in the hull. The simplex or the direction that settles one settles many others."""
-        if len(queries) <= _FEW:
-            return [query for query in queries.tolist() if self.simplex(indices, query) is not None]
-        inside = []
+        """The queries in the hull. The simplex or the direction that settles one may settle many others."""
+        inside, credit = [], _FEW
         while len(queries):
             query, queries = queries[0], queries[1:]
             simplex, direction = self._locate(indices, query)
-            asked = self.rounded[queries]
+            inside += [] if simplex is None else [query]
+            # In many dimensions it rarely does, so looking is rationed by its success.
+            credit += 1
+            if credit < _FEW or len(queries) < _FEW:
+                continue
             if simplex is None:
                 least = (self.rounded[indices] @ direction).min() - 4 * UNIT_ERROR * np.abs(direction).sum()
-                queries = queries[asked @ direction >= least]
-                continue
-            origin, edges = self.rounded[simplex[0]], self.rounded[simplex[1:]] - self.rounded[simplex[0]]
-            shares = (asked - origin) @ np.linalg.pinv(edges)
-            held = (shares >= -_MARGIN).all(axis=1) & (shares.sum(axis=1) <= 1 + _MARGIN)
-            held[held] = (np.abs(origin + shares[held] @ edges - asked[held]) <= _MARGIN).all(axis=1)
-            if held.any():
-                held[held] = in_simplex(*self._exact(simplex, queries[held]))
-            inside += [query, *queries[held].tolist()]
-            queries = queries[~held]
+                settled = self.rounded.take(queries, axis=0) @ direction < least
+            else:
+                settled = self._in_simplex(simplex, queries)
+                inside += queries[settled].tolist()
+            queries, credit = queries[~settled], credit + _FEW * (int(settled.sum()) - 1)
         return inside
+
+    def _in_simplex(self, simplex: Ints, queries: Ints) -> Mask:
+        """Queries that are certain to lie in a simplex of any dimension: all of them, unless it is a sliver."""
+        origin = self.rounded[simplex[0]]
+        edges, asked = self.rounded[simplex[1:]] - origin, self.rounded.take(queries, axis=0) - origin
+        shares = np.linalg.pinv(edges).T @ asked.T
+        near = np.flatnonzero((shares >= -_MARGIN).all(axis=0) & (shares.sum(axis=0) <= 1 + _MARGIN))
+        near = near[(np.abs(shares[:, near].T @ edges - asked[near]) <= _MARGIN).all(axis=1)]
+        held = self._well_inside(simplex, queries[near])
+        if not held.all():
+            held[~held] = in_simplex(*self._exact(simplex, queries[near[~held]]))
+        return mask_of(near[held], len(queries))
 
     def _heights(self, indices: Ints, queries: Ints) -> Floats:
         """Roughly how far each query is outside the hull of `indices`; 0 where unknown."""
