@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from optsup.cli.apply import apply
 from optsup.cli.capacity import count, vc
 from optsup.cli.regress import regress
 from optsup.cli.shared import command, json_option
@@ -77,7 +78,7 @@ def solvers(as_json: bool) -> None:
         click.echo(f"{state.name:<8}{'usable' if state.usable else 'missing':<9}{state.detail}")
 
 
-@click.group(cls=_Commands, commands=[test, vc, count, regress, solvers])
+@click.group(cls=_Commands, commands=[test, vc, count, regress, apply, solvers])
 @click.version_option(package_name="optsup")
 def main() -> None:
     """Do two groups differ anywhere, where, and is it chance?

@@ -44,6 +44,30 @@ def list_option(flag: str, help: str, metavar: str = "A,B") -> Decorator:
     return click.option(flag, multiple=True, callback=names, metavar=metavar, help=help)
 
 
+reading_options = section(
+    "Reading the file",
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where it is ambiguous."),
+    click.option("--encoding", metavar="NAME", help="The text encoding, where it is ambiguous."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    click.option(
+        "--dates", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read a date like 01/02/03."
+    ),
+    click.option(
+        "--quotes",
+        type=click.Choice(["cells", "text"]),
+        help="Quotation marks enclose cells, or are text.",
+    ),
+    click.option(
+        "--hash-rows",
+        type=click.Choice(["skip", "keep"]),
+        help="Rows that start with # are comments, or data.",
+    ),
+    click.option(
+        "--layout",
+        type=click.Choice(["context", "baskets"]),
+        help="context: only yes (1, X) is an attribute. baskets: each line lists its items.",
+    ),
+)
 file_options = together(
     click.argument("file"),
     section(
@@ -58,32 +82,7 @@ file_options = together(
             "--drop-missing", is_flag=True, help="Drop rows with a missing value, and say how many."
         ),
     ),
-    section(
-        "Reading the file",
-        click.option(
-            "--decimal", type=click.Choice([".", ","]), help="The decimal mark, where it is ambiguous."
-        ),
-        click.option("--encoding", metavar="NAME", help="The text encoding, where it is ambiguous."),
-        click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
-        click.option(
-            "--dates", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read a date like 01/02/03."
-        ),
-        click.option(
-            "--quotes",
-            type=click.Choice(["cells", "text"]),
-            help="Quotation marks enclose cells, or are text.",
-        ),
-        click.option(
-            "--hash-rows",
-            type=click.Choice(["skip", "keep"]),
-            help="Rows that start with # are comments, or data.",
-        ),
-        click.option(
-            "--layout",
-            type=click.Choice(["context", "baskets"]),
-            help="context: only yes (1, X) is an attribute. baskets: each line lists its items.",
-        ),
-    ),
+    reading_options,
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 seed_option = click.option("--seed", type=click.IntRange(0), help="Makes the random numbers repeatable.")
