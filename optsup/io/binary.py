@@ -72,6 +72,9 @@ def _sheet_name(sheets: dict[str, pd.DataFrame], request: Request) -> str:
 def read_parquet(path: Path, request: Request) -> Sheet:
     with _reader("pyarrow", "parquet", "a Parquet file"):
         frame = pd.read_parquet(path, dtype_backend="numpy_nullable")
+    for position, (_, column) in enumerate(frame.items()):
+        if pd.api.types.infer_dtype(column) == "mixed":  # Lists and records can serve only as labels.
+            frame.isetitem(position, column.map(str, na_action="ignore"))
     return _numbered(frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame)
 
 

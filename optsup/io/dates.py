@@ -1,6 +1,7 @@
 """Dates and times as people write them."""
 
 import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from optsup.io.labels import cell_at
 from optsup.io.numerals import Shapes
 
 _ORDERS = {"dmy": "%d{0}%m{0}{1}", "mdy": "%m{0}%d{0}{1}", "ymd": "{1}{0}%m{0}%d"}
+_RESPELLINGS = {r" ?UTC$": "Z", r"(?i)\bSept\b": "Sep"}
 _MONTH = "(?P<month>(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6})"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _CLOCK = r"\d\d?:\d\d(?P<seconds>:\d\d(?P<fraction>\.\d+)?)?(?P<half> ?[ap]m)?"
@@ -41,17 +43,20 @@ def as_dates(
     found = [form for form in forms if form]
     if all(form.re is _MONTH_ONLY for form in found) and _are_seasons(cells[~missing]):
         return None
+    is_clock = all(form.re is _TIME_ONLY for form in found)
+    forms = [None if form and form.re is _TIME_ONLY and not is_clock else form for form in forms]
     text = pd.Series(cells, column.index, name=column.name, dtype=object)
     orders = [order] if order else _possible_orders(found)
     readings = {order: _parsed(text, shapes, forms, order) for order in orders}
     most = max(dates.count() for dates in readings.values())
-    if 2 * most <= n_filled:
+    if is_clock and most < n_filled:
+        # Past 24 hours these are lengths of time. Without seconds they could also be scores or ratios.
+        lengths = pd.to_timedelta(text.where(~missing), errors="coerce")
+        return lengths if all(form["seconds"] for form in found) and lengths.count() == n_filled else None
+    if 2 * most < n_filled:
         return None
     (order, dates), *rivals = ((order, dates) for order, dates in readings.items() if dates.count() == most)
-    is_clock = all(form.re is _TIME_ONLY for form in found)
     if (bad := dates.isna().to_numpy() & ~missing).any():
-        if is_clock:  # Scores, ratios or lengths of time.
-            return None
         raise InputError(
             f"{cell_at(text, cells, bad)}, which is not a date like the others "
             f"({n_filled - most} in all). Correct or empty such cells."
@@ -92,9 +97,13 @@ def _parsed(text: pd.Series, shapes: Shapes, forms: list[re.Match[str] | None], 
     parts = []
     for format in filter(None, dict.fromkeys(formats)):
         cells = text[(formats == format)[shapes.codes]]
-        cells = cells if format == "ISO8601" and not any(zoned) else cells.str.strip()
-        cells = cells.str.replace(r" ?UTC$", "Z", regex=True) if any(zoned) else cells
-        parts.append(pd.to_datetime(cells, format=format, errors="coerce", utc=any(zoned)))
+        parse = partial(pd.to_datetime, format=format, errors="coerce", utc=any(zoned))
+        dates = parse(cells)
+        # Tidying every cell would take longer than reading it.
+        untidy = cells[dates.isna()].str.strip().replace(_RESPELLINGS, regex=True)
+        parts += [dates.dropna(), parse(untidy)] if len(untidy) else [dates]
+    if len(parts) > 1 and any(part.dt.unit == "ns" for part in parts):  # Nanoseconds span only 584 years.
+        parts = [part[part.dt.year.between(1678, 2261)] for part in parts]
     dates = pd.concat(parts).reindex(text.index)
     if any(zoned) and dates.notna().any():
         written = text[dates.notna()].str.strip()
@@ -114,7 +123,10 @@ def _format(form: re.Match[str], order: str) -> str:
         return clock
     if form.re is _MONTH_ONLY:
         return "%Y-%m"
-    year, month = "%Y" if len(part["year"]) == 4 else "%y", "%b" if len(part.get("month", "")) == 3 else "%B"
+    year, month = (
+        "%Y" if len(part["year"]) == 4 else "%y",
+        "%b" if part.get("month", "")[3:].lower() in ("", "t") else "%B",
+    )
     if form.re is _YEAR_FIRST and part["cut"] == "-" and not part["half"] and part["join"] != ", ":
         return "ISO8601"
     if form.re in (_YEAR_FIRST, _YEAR_LAST):

@@ -85,7 +85,7 @@ def find_dialect(data: bytes, request: Request) -> Dialect:
     heads = {mark: _trial(Dialect(mark, quoted, escape), lines) for mark in (*_SEPARATORS, SPACES)}
     if not _is_spaced(heads[SPACES]):
         del heads[SPACES]
-    found = {key: max((request.n_named(row.cells) for row in head), default=0) for key, head in heads.items()}
+    found = {key: _most_named(head, request) for key, head in heads.items()}
     most = max(found.values())
     best = [separator for separator in _SEPARATORS if found[separator] == most]
     if not best or (not most and SPACES in heads and _needs_spaces(heads)):
@@ -100,6 +100,17 @@ def _trial(dialect: Dialect, lines: list[bytes]) -> list[Record]:
         with suppress(InputError):
             rows += [row for row in dialect.records(line) if not row.is_blank]
     return rows
+
+
+def _most_named(head: list[Record], request: Request) -> int:
+    """In one row. A comment counts only if it has as many cells as some row of data, apart from its #."""
+    widths = {len(row.cells) for row in head if not row.is_comment}
+    rows = [
+        row.cells
+        for row in head
+        if not row.is_comment or widths & {len(row.cells), len(row.cells) - row.cells.count("#")}
+    ]
+    return max(map(request.n_named, rows), default=0)
 
 
 def _needs_spaces(heads: dict[str, list[Record]]) -> bool:

@@ -37,7 +37,7 @@ class Layout:
 
 def find_layout(data: bytes, dialect: Dialect, request: Request) -> Layout:
     head = dialect.head(data)
-    rows = _without_comments(head, dialect, request)
+    rows = _without_comments(head, request)
     _refuse_baskets(rows, request)
     above_names = _header_above_row_names(head, rows, dialect, request)
     top = header_row(rows, request.named) if above_names is None else above_names
@@ -50,29 +50,41 @@ def find_layout(data: bytes, dialect: Dialect, request: Request) -> Layout:
     return replace(layout, sample=kept)
 
 
-def _without_comments(head: list[Record], dialect: Dialect, request: Request) -> list[list[str]]:
+def _without_comments(head: list[Record], request: Request) -> list[list[str]]:
     """The cells of each row, and none for a comment, unless it is the header, as NumPy writes it."""
     rows = [[] if record.is_comment else record.cells for record in head]
     plain = [cells for cells in rows if "".join(cells).strip()]
     first = rows.index(plain[0]) if plain else len(rows)
-    comments = {row: record.cells for row, record in enumerate(head) if record.is_comment}
+    width = len(plain[0] if plain else head[-1].cells)
+    comments = {row: _as_names(record, width) for row, record in enumerate(head) if record.is_comment}
     if not comments:
         return rows
+    for row in range(first):
+        _require_one_line(row + 1, head[row])
     if request.named:
         top = max(comments, key=lambda row: (request.n_named(comments[row]), row))
         is_header = request.n_named(comments[top]) > max(map(request.n_named, plain), default=0)
     else:
-        top = max((row for row in comments if row < first), default=min(comments)) if plain else min(comments)
-        has_numbers = [any(map(is_numeral, cells)) for cells in plain[:2]]
-        is_header = top < first and has_numbers != [False, True]
-    names, width = list(comments[top]), len(plain[0]) if plain else len(comments[top])
-    if dialect.separator == SPACES and names[0] == "#" and len(names) != width:
-        del names[0]
-    elif not request.n_named(names[:1], exact=True):
-        names[0] = uncommented(names[0])
-    if is_header and (request.named or len(names) == width):
-        rows[top] = names
+        above = [row for row, cells in comments.items() if row < first and len(cells) == width]
+        # Where every row starts with #, as colours do, the first is the header.
+        above = above if plain else above[:1]
+        top = max(above, default=min(comments))
+        is_header = bool(above) and [any(map(is_numeral, cells)) for cells in plain[:2]] != [False, True]
+    if is_header:
+        names = comments[top]
+        rows[top] = names if request.n_named(names[:1], exact=True) else [uncommented(names[0]), *names[1:]]
     return rows
+
+
+def _as_names(comment: Record, width: int) -> list[str]:
+    """NumPy writes its header as the user typed it, so it may have another separator than the rows."""
+    words = re.findall(r'[^\s,;|"]+', comment.lines[0].lstrip("# "))
+    return words if len(words) == width != len(comment.cells) else comment.cells
+
+
+def _require_one_line(number: int, comment: Record) -> None:
+    if len(comment.lines) > 1:
+        raise InputError(f"The comment in row {number} opens a quotation mark. Close or remove it.")
 
 
 def _refuse_baskets(rows: list[list[str]], request: Request) -> None:
@@ -147,8 +159,7 @@ def _comments(data: bytes, dialect: Dialect, layout: Layout, request: Request) -
             "Say which: --hash-rows skip or --hash-rows keep."
         )
     for number, record in marked.items():
-        if len(record.lines) > 1:
-            raise InputError(f"The comment in row {number} opens a quotation mark. Close or remove it.")
+        _require_one_line(number, record)
     if marked:
         left_out = counted(len(marked), "comment")
         warnings.warn(f"Left out {left_out} below the header, from row {min(marked)}.", stacklevel=2)

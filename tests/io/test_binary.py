@@ -157,3 +157,8 @@ def test_spss_measure_says_which_columns_have_an_order(tmp_path):
     table = one_file(path, Request())
     assert [name for name, column in table.frame.items() if is_ordered(column)] == ["health"]
     assert table.nominal == {"colour", "zone"}
+
+
+def test_lists_in_parquet_are_labels(tmp_path):
+    pd.DataFrame({"tags": [[1], [2, 3], None]}).to_parquet(tmp_path / "data.parquet")
+    assert read_table(tmp_path / "data.parquet")["tags"].nunique() == 2
