@@ -7,10 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from optsup.algorithms.contexts import Context
 from optsup.core.arrays import Array, Bits, Ints, Mask
 from optsup.core.bitsets import pack, word_count
+from optsup.core.deadline import Deadline
 from optsup.core.errors import require_memory
 from optsup.core.jit import kernel
+from optsup.core.once import once
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +76,8 @@ class Chains:
                 levels[used[i]] = 0
         return levels
 
-    def intents(self) -> Bits:
-        """For each point, the attributes that it has."""
+    @once
+    def context(self, deadline: Deadline | None = None) -> Context:
         size = int(self.top.sum())
         require_memory(
             self.n_points * size / 2,
@@ -86,9 +89,11 @@ class Chains:
         intents = np.empty((self.n_points, word_count(size)), np.uint64)
         step = max(1, 2**23 // max(size, 1))
         for first in range(0, self.n_points, step):
+            if deadline and first:
+                deadline.check()
             held = self.depth[chain, first : first + step] > level[:, None]
             intents[first : first + step] = pack(np.ascontiguousarray(held.T))
-        return intents
+        return Context(intents, size)
 
     def climb(self, weights: Ints, work: int, flag: Array, start: Ints | None = None) -> Ints:
         """The levels of a heavy member, by about `work` steps of local search from the levels `start`."""

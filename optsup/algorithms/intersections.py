@@ -12,7 +12,7 @@ from optsup.core.arrays import Array, Bits, Ints, Mask
 from optsup.core.bitsets import bit
 from optsup.core.jit import kernel
 from optsup.core.lanes import add, any_bits, both, load, splat, store, total, weigh, without
-from optsup.core.search import FLOOR, TARGET, VALUE
+from optsup.core.search import FLOOR, TARGET, UNSPENT, VALUE
 
 # A node's record of one chain: the undecided attributes, and the positive weight that the last would lose.
 FIRST, STOP, LOSS = range(3)
@@ -138,4 +138,5 @@ def branch(
                 ranges[widest, field] = ranges[kept, field]
         sizes[level, 0], sizes[level, 2] = kept - base, middle if middle == first else -1
         level, fresh = level + 1, True
+    ledger[UNSPENT] = quota
     return True

@@ -197,10 +197,11 @@ def skyline(ranks: Ints, points: Mask) -> tuple[Mask, Mask]:
 def _skyline(ranks: Ints, closed: Mask, minimal: Mask, found: Ints) -> None:
     count = 0
     for point in range(len(ranks)):
-        latest = count - 1
-        while latest >= 0 and not _is_below(ranks, found[latest], point):
+        # In the plane, the latest minimal point is the lowest.
+        latest, earliest = count - 1, max(count - 1, 0) if ranks.shape[1] <= 2 else 0
+        while latest >= earliest and not _is_below(ranks, found[latest], point):
             latest -= 1
-        if latest >= 0:
+        if latest >= earliest:
             closed[point] = True
         elif closed[point]:
             minimal[point], found[count] = True, point

@@ -6,12 +6,12 @@ own weight goes, for negative points in its shadow that no other has paid for.
 
 import numpy as np
 
-from optsup.algorithms.half_spaces import HalfSpaces
+from optsup.algorithms.hyperplanes import Hyperplanes
 from optsup.core.arrays import Array, Bits, Ints
 from optsup.core.bitsets import bit, lowest_bit, pack, popcount, word_count
 from optsup.core.deadline import Deadline
 from optsup.core.jit import kernel
-from optsup.core.search import FLOOR, TARGET, VALUE
+from optsup.core.search import FLOOR, TARGET, UNSPENT, VALUE
 
 
 def fan_bytes(n_positive: int, n_points: int, dimension: int) -> float:
@@ -19,7 +19,7 @@ def fan_bytes(n_positive: int, n_points: int, dimension: int) -> float:
 
 
 def branch(
-    spaces: HalfSpaces,
+    spaces: Hyperplanes,
     positive: Ints,
     weights: Ints,
     ledger: Ints,
@@ -45,6 +45,7 @@ def branch(
         ):
             return False
         excluded[anchor] = True
+    ledger[UNSPENT] = left[0]
     return True
 
 

@@ -10,11 +10,12 @@ import numpy as np
 
 from optsup.core.arrays import Array, Ints, Mask, sum_by
 from optsup.core.deadline import Deadline
+from optsup.core.errors import require_memory
 from optsup.core.jit import kernel
-from optsup.core.lanes import add, aligned_empty, load, maximum, narrowest_type, splat, store
+from optsup.core.lanes import LANE_BYTES, add, aligned_empty, load, maximum, narrowest_type, splat, store
 
-# A tree node holds its total, and its heaviest prefix, suffix and interval.
-TOTAL, PREFIX, SUFFIX, INTERVAL = range(4)
+# A tree node holds its total, and its heaviest suffix; for boxes also its heaviest prefix and interval.
+TOTAL, SUFFIX, PREFIX, INTERVAL = range(4)
 
 
 def _runs(weights: Ints, bounded: bool) -> tuple[Ints, Ints]:
@@ -96,10 +97,16 @@ class Grid:
         members[self.order[strip]] = (run.start <= ys) & (ys < run.stop)
         return members, finished
 
+    @staticmethod
+    def n_bytes(n_points: int, n_ranks: int, bounded: bool) -> int:
+        return LANE_BYTES * (2 * n_points + (8 if bounded else 4) * (1 << (n_ranks - 1).bit_length()))
+
     def _tables(self, dtype: np.dtype) -> tuple[Array, Array, Array]:
+        size = self.n_bytes(len(self.order), int(self.ys.max()) + 1, self.bounded)
+        require_memory(size, f"The sweep over {len(self.order):,} distinct points", "Round the columns.")
         shapes = (
             (len(self.order), 1),
-            (2 << int(self.ys.max()).bit_length(), 4),
+            (2 << int(self.ys.max()).bit_length(), 4 if self.bounded else 2),
             (len(self.column_starts) - 1, 1),
         )
         lanes, tree, found = (aligned_empty(*shape, dtype) for shape in shapes)
@@ -124,7 +131,7 @@ def _sweep(
         if flag[0]:
             return False
         for row in range(len(tree)):
-            for part in range(4):
+            for part in range(4 if bounded else 2):
                 store(tree, row, part, zero)
         for column in range(start, len(columns) - 1):
             interval = suffix = zero

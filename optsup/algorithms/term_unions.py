@@ -9,7 +9,7 @@ from optsup.core.arrays import Array, Bits, Ints
 from optsup.core.bitsets import popcount
 from optsup.core.deadline import Deadline
 from optsup.core.jit import kernel
-from optsup.core.search import FLOOR, TARGET, VALUE
+from optsup.core.search import FLOOR, TARGET, UNSPENT, VALUE
 
 # Greedy runs weigh negative points this many times, since a term that looks best alone often fits badly.
 _PENALTIES = (1, 2, 5, 1000)
@@ -164,4 +164,5 @@ def _branch(
             covered[level + 1, word] = covered[level, word] | columns[word, term]
         level, fresh = level + 1, True
         taken[level], value[level], stop[level], left[level] = term, reached, end, left[level - 1] - positive
+    ledger[UNSPENT] = quota
     return True

@@ -1,44 +1,76 @@
-"""How many members a family has: exactly where that is affordable, and otherwise as an estimate or
-a bound.
-"""
+"""How many members a family has: exactly where that is affordable, and else as an estimate or a bound."""
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from typing import Any
 
 import numpy as np
 
+from optsup.capacity import budgets
 from optsup.capacity.estimates import INTERVALS, sample
-from optsup.capacity.generators import require_closure_system
-from optsup.capacity.vc import find_vc, quick_ceiling
+from optsup.capacity.vc import vc_upper
 from optsup.core.deadline import DEFAULT_TIME_LIMIT, Deadline, OutOfBudget, run_within
 from optsup.core.errors import MEMORY_LIMIT, InputError, TooLargeError, require_choice, require_count
-from optsup.core.magnitudes import from_log, log_sauer, log_sum, scientific
+from optsup.core.magnitudes import from_log, log_sauer, scientific
 from optsup.core.workers import Workers
 from optsup.families.base import Family, require_family
-from optsup.families.closure import ClosureSystem
-from optsup.families.modelled import check_route
+from optsup.families.capacity import Capacity, ClosureCapacity
+from optsup.families.closure import require_closure_system
+from optsup.families.routes.modelled import check_route
 
 METHODS = ("auto", "exact", "mingen", "smc")
-# Seconds' worth of work: for a first try at listing the members, and for any exact count under "auto".
-_GLANCE, _AFFORDABLE = 0.5, 10.0
-_LISTABLE = 3e7
-_MOST_TRIED_POINTS = 12
+
+
+class Kind(StrEnum):
+    """What a count's value is."""
+
+    EXACT = "exact"
+    ESTIMATE = "estimate"
+    UPPER_BOUND = "upper bound"
+    ESTIMATED_UPPER_BOUND = "estimated upper bound"
+    ESTIMATED_LOWER_BOUND = "estimated lower bound"
+
+    def __repr__(self) -> str:
+        return repr(self.value)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Count:
     """The number of members, the empty set included where it is one.
 
-    `kind` is "exact", "estimate", "upper bound", "estimated upper bound" or "estimated lower bound".
-    `by_size[k]` counts what `by_size_of` names, for generators of k points. `by_rows[s]` counts the members
-    that cover s rows.
+    Attributes
+    ----------
+    value
+        A Python integer if `exact`, or if it is too large for a float.
+    kind
+        "exact", "estimate", "upper bound", "estimated upper bound" or "estimated lower bound".
+    interval, confidence_level
+        Limits on the number, which are proven if the level is None.
+    method, n_points, note
+        How it was found, on how many distinct rows, and any reservation.
+    by_size, by_size_of, depth
+        `by_size[k]` counts what `by_size_of` names, for generators of k <= `depth` points; None if that was not
+        affordable.
+    by_rows
+        If asked for, `by_rows[s]` counts the members that cover s rows.
+    n_samples, relative_error
+        The chains behind an estimate, and its standard error as a share of it.
+    single_estimates
+        The log10 of the first 100,000 independent estimates that were averaged; None without sampling.
+
+    Examples
+    --------
+    >>> import optsup
+    >>> intervals = optsup.count(optsup.Boxes([1, 2, 3]))
+    >>> intervals.value, intervals.kind, intervals.by_size
+    (7, 'exact', (1, 3, 3))
     """
 
     value: float
     exact: bool
-    kind: str
+    kind: Kind
     interval: tuple[float, float]
     method: str
     n_points: int
@@ -50,6 +82,7 @@ class Count:
     relative_error: float = 0.0
     confidence_level: float | None = None
     note: str = ""
+    single_estimates: tuple[float, ...] | None = field(default=None, metadata={"json": False})
 
     def __repr__(self) -> str:
         if self.exact:
@@ -67,13 +100,21 @@ class Count:
 
     def _building(self) -> str:
         low, high = (end * (32 + self.n_points // 8) for end in self.interval)
-        if high <= MEMORY_LIMIT and "lower" not in self.kind:
+        if high <= MEMORY_LIMIT and self.kind != Kind.ESTIMATED_LOWER_BOUND:
             return (
                 f"The whole family is small enough to build: about {math.ceil(high / 2**20):,} MB as bitsets."
             )
-        if low > MEMORY_LIMIT and self.kind != "estimated upper bound":
+        if low > MEMORY_LIMIT and self.kind != Kind.ESTIMATED_UPPER_BOUND:
             return f"The whole family is too large to build in {MEMORY_LIMIT // 2**30} GB."
         return f"Whether the whole family can be built in {MEMORY_LIMIT // 2**30} GB is open."
+
+
+def _exactly(value: int, n_points: int) -> Count:
+    return Count(value, True, Kind.EXACT, (value, value), "exact", n_points)
+
+
+def _at_most(value: float, method: str, n_points: int) -> Count:
+    return Count(value, False, Kind.UPPER_BOUND, (1, value), method, n_points)
 
 
 @dataclass(frozen=True)
@@ -88,13 +129,13 @@ class Counter:
     confidence_level: float = 0.95
     interval: str = "safe"
     solver: str = "auto"
-    effort: float = _AFFORDABLE
+    effort: float = budgets.AFFORDABLE
     stream: int = 0
 
     def count(self, family: Family, deadline: Deadline) -> Count:
-        system = family.closure_system
-        if system is None:
+        if family.closure_system is None:
             return self._bounded(family, deadline)
+        system: ClosureCapacity = family.closure_system.capacity
         if self.method == "exact":
             try:
                 return self._exact(system, deadline.remaining, deadline)
@@ -102,50 +143,45 @@ class Counter:
                 raise TooLargeError("The family is too large to count exactly. Use method 'auto'.") from None
         if self.method != "auto" or self.depth is not None:
             return self._estimate(system, deadline)
-        with suppress(OutOfBudget), deadline.share(0.5) as half:
-            return self._exact(
-                system, min(_GLANCE, self.effort) if system.counts_one_by_one else self.effort, half
-            )
+        with suppress(OutOfBudget), deadline.share(budgets.EXACT_SHARE) as share:
+            return self._exact(system, min(budgets.GLANCE, self.effort) if system.counts_one_by_one else self.effort, share)
         estimate = self._estimate(system, deadline)
-        if system.counts_one_by_one and estimate.value <= _LISTABLE * self.effort / _AFFORDABLE:
+        if system.counts_one_by_one and estimate.value <= budgets.LISTABLE * self.effort / budgets.AFFORDABLE:
             with suppress(OutOfBudget):
                 return self._exact(system, self.effort, deadline)
         return replace(estimate, note=f"An exact count was past the budget. {estimate.note}".strip())
 
-    def _exact(self, system: ClosureSystem, effort: float, deadline: Deadline) -> Count:
+    def _exact(self, system: ClosureCapacity, effort: float, deadline: Deadline) -> Count:
         value, by_size = system.count_members(effort, deadline), None
         with suppress(OutOfBudget):
             # Generators can far outnumber the members, and pairs are the first sign of that.
-            if not system.counts_one_by_one or system.n_points**2 * system.step_seconds() < 20 * _GLANCE:
-                allowed = min(effort, _AFFORDABLE) / (20 if system.counts_one_by_one else 1)
+            if not system.counts_one_by_one or system.n_points**2 * system.step_seconds() < 20 * budgets.GLANCE:
+                allowed = min(effort, budgets.AFFORDABLE) / (20 if system.counts_one_by_one else 1)
                 by_size = tuple(system.count_generators(allowed, deadline))
         depth = None if by_size is None else len(by_size) - 1
-        return Count(value, True, "exact", (value, value), "exact", system.n_points, by_size, depth=depth)
+        return replace(_exactly(value, system.n_points), by_size=by_size, depth=depth)
 
-    def _estimate(self, system: ClosureSystem, deadline: Deadline) -> Count:
+    def _estimate(self, system: ClosureCapacity, deadline: Deadline) -> Count:
         method = "smc" if self.method == "auto" else self.method
-        with deadline.share(0.25, at_most=10) as share:
-            h = (
-                find_vc(system, self.solver, share).upper
-                if method == "mingen"
-                else quick_ceiling(system, share)
-            )
+        with deadline.share(budgets.DEPTH_SHARE, at_most=budgets.DEPTH_SECONDS) as share:
+            h = vc_upper(system, self.solver if method == "mingen" else None, share)
         depth, most = (
             min(h, self.depth or h),
             min(log_sauer(system.n_points, h), math.log(system.most_members())),
         )
-        side, kind, note, by_size_of = system, "estimate", "", "minimal generators"
+        side, kind, note, by_size_of = system, Kind.ESTIMATE, "", "minimal generators"
         if depth == 0:
-            return Count(1, True, "exact", (1, 1), method, system.n_points, (1,), depth=0)
+            return replace(_exactly(1, system.n_points), method=method, by_size=(1,), depth=0)
         if method == "smc" and not system.has_unique_generators:
-            side = system if self.depth else (system.smaller_dual() or (system,))[0]
+            with suppress(OutOfBudget):
+                side = system if self.depth else (system.smaller_dual(deadline) or (system,))[0]
             by_size_of = "members, by their canonical generator" + " of attributes" * (side is not system)
         elif not system.has_unique_generators:
-            kind, most = "estimated upper bound", log_sauer(system.n_points, h)
+            kind, most = Kind.ESTIMATED_UPPER_BOUND, log_sauer(system.n_points, h)
             note = "This counts minimal generators, of which a member may have several."
         if depth < h:
             kind, note = (
-                "estimated lower bound",
+                Kind.ESTIMATED_LOWER_BOUND,
                 f"Generators of more than {depth} points are left out. {note}",
             )
 
@@ -153,9 +189,7 @@ class Counter:
         drawn = sample(side, method, depth, *options)
         if not drawn.draws:
             bound = from_log(most + 1e-12)
-            return Count(
-                bound, False, "upper bound", (1, bound), "sauer", system.n_points, note="Time ran out."
-            )
+            return replace(_at_most(bound, "sauer", system.n_points), note="Time ran out.")
         low, high = drawn.log_interval(self.interval, self.confidence_level)
         if high == math.inf:
             note += (
@@ -175,6 +209,7 @@ class Counter:
             relative_error=drawn.relative_error,
             confidence_level=self.confidence_level,
             note=note.strip(),
+            single_estimates=tuple(it / math.log(10) for it in drawn.log_singles),
         )
 
     def count_parts(self, family: Family, deadline: Deadline) -> list[Count]:
@@ -183,22 +218,30 @@ class Counter:
             self,
             relative_error=min(0.1, self.relative_error * math.sqrt(n_parts)),
             confidence_level=1 - (1 - self.confidence_level) / n_parts,
-            effort=max(self.effort / n_parts, 0.05),
+            effort=max(self.effort / n_parts, budgets.PART_EFFORT),
         )
-        for number, (part, _) in enumerate(family.parts):
+        for number in range(n_parts):
+            if number and deadline.expired:  # Even making a part takes time.
+                most = 1 << family.n_points
+                return counts + [_at_most(most, "combinations", family.n_points)] * (n_parts - number)
             with deadline.share(min(1, 2 / (n_parts - number + 1))) as share:
-                counts.append(replace(each, stream=self.stream * n_parts + number + 1).count(part, share))
+                own = replace(each, stream=self.stream * n_parts + number + 1)
+                counts.append(own.count(family.parts[number].family, share))
         return counts
 
     def _bounded(self, family: Family, deadline: Deadline) -> Count:
-        n, most = family.n_points, family.most_members()
-        if n <= _MOST_TRIED_POINTS and self.method in ("auto", "exact"):
-            subsets = np.arange(2**n)[:, None] >> np.arange(n) & 1 == 1
-            found = sum(deadline.expired or family.is_member(points) for points in subsets)
-            if not deadline.expired:
-                return Count(found, True, "exact", (found, found), "exact", n)
+        n, capacity = family.n_points, family.capacity
+        if self.method in ("auto", "exact"):
+            with suppress(OutOfBudget):
+                return _exactly(capacity.count_members(self.effort if self.method == "auto" else deadline.remaining, deadline), n)
+            if n <= budgets.MOST_TRIED_POINTS:
+                subsets = np.arange(2**n)[:, None] >> np.arange(n) & 1 == 1
+                found = sum(deadline.expired or family.is_member(points) for points in subsets)
+                if not deadline.expired:
+                    return _exactly(found, n)
+        most = capacity.most_members()
         if not family.parts:
-            return Count(most, False, "upper bound", (1, most), "combinations", n)
+            return _at_most(most, "combinations", n)
         parts, note = (
             self.count_parts(family, deadline),
             "This is the sum over the parts, which may share sets.",
@@ -206,17 +249,17 @@ class Counter:
         low = max(part.interval[0] for part in parts)
         if all(part.confidence_level is None for part in parts):
             total = min(most, sum(math.ceil(part.value) for part in parts))
-            return Count(total, False, "upper bound", (low, total), "parts", n, note=note)
+            return Count(total, False, Kind.UPPER_BOUND, (low, total), "parts", n, note=note)
         value, high = (
-            min(most, from_log(log_sum([math.log(end) for end in ends])))
+            min(most, from_log(np.logaddexp.reduce([math.log(end) for end in ends])))
             for ends in zip(*((part.value, part.interval[1]) for part in parts), strict=True)
         )
         return Count(
             value,
             False,
-            "estimated lower bound"
-            if any("lower" in part.kind for part in parts)
-            else "estimated upper bound",
+            Kind.ESTIMATED_LOWER_BOUND
+            if any(part.kind == Kind.ESTIMATED_LOWER_BOUND for part in parts)
+            else Kind.ESTIMATED_UPPER_BOUND,
             (min(low, value), high),
             "parts",
             n,
@@ -246,6 +289,8 @@ def count(
 
     Parameters
     ----------
+    family
+        The sets, such as `Boxes(X)`.
     method
         "auto" counts exactly where that takes seconds, and otherwise uses "smc", which estimates the members
         from populations of chains. "mingen" is Schollmeyer's estimate of the minimal generators.
@@ -253,10 +298,25 @@ def count(
         The largest generators that are sampled; by default the upper end of the VC dimension.
     n_samples, relative_error
         The number of chains; or, without it, the standard error at which sampling stops.
-    interval
+    confidence_level, interval
         "safe" allows for the skew of the draws. "t" and "abc" are the textbook intervals, which undercover.
     by_rows
         Also count, exactly, the members that cover 0, 1, ... N rows.
+    rng, workers
+        A seed or generator, and the number of cores (-1 for all). The result does not depend on the cores.
+    solver
+        For the VC dimension that "mingen" needs.
+    time_limit
+        Seconds, after which the estimate so far or a bound is returned; None for no limit.
+
+    Returns
+    -------
+    Count
+
+    Raises
+    ------
+    TooLargeError
+        If "exact" or `by_rows` does not end in time, or a table would not fit in memory.
 
     Examples
     --------
@@ -275,19 +335,20 @@ def count(
     for name, share in (("confidence_level", confidence_level), ("relative_error", relative_error)):
         if not 0 < share < 1:
             raise InputError(f"{name} must lie between 0 and 1; got {share!r}.")
-    system = require_closure_system(family) if by_rows else None
+    if by_rows and type(family.capacity).count_by_rows is Capacity.count_by_rows:
+        require_closure_system(family)
     counter = Counter(
         Workers(workers, rng), method, depth, n_samples, relative_error, confidence_level, interval, solver
     )
 
     def work(deadline: Deadline) -> Count:
         result = counter.count(family, deadline)
-        if system is None:
+        if not by_rows:
             return result
         try:
-            histogram = system.count_by_rows(np.bincount(family.point_of_row), deadline.remaining, deadline)
+            histogram = family.capacity.count_by_rows(np.bincount(family.point_of_row), deadline.remaining, deadline)
         except OutOfBudget:
             raise TooLargeError("The family is too large to count by rows. Leave out by_rows.") from None
-        return replace(result, by_rows=tuple(histogram[:: -1 if family.is_complemented else 1]))
+        return replace(result, by_rows=tuple(histogram))
 
     return run_within(time_limit, work)

@@ -8,19 +8,19 @@ from statistics import NormalDist
 
 import numpy as np
 
-from optsup.capacity.chains import population_estimate, single_size_draws
+from optsup.capacity import budgets
+from optsup.capacity.sampling import population_estimate, single_size_draws
 from optsup.core.arrays import Floats
 from optsup.core.deadline import Deadline, OutOfBudget
-from optsup.core.magnitudes import log_sum
 from optsup.core.progress import status_line
-from optsup.core.workers import Workers
-from optsup.families.closure import ClosureSystem
+from optsup.core.workers import Stream, Workers
+from optsup.families.capacity import ClosureCapacity
 
 INTERVALS = ("safe", "t", "abc")
-_LEAST_BATCHES = 20
 # Past this relative error, the spread of skewed draws says little about their mean.
 _TRUSTED_ERROR = 0.15
-_STREAM = 10
+# Enough single estimates to draw their distribution.
+_MOST_SINGLES = 100_000
 
 
 @dataclass(eq=False)
@@ -31,12 +31,14 @@ class Sample:
     log_powers: Floats = field(default_factory=lambda: np.full(3, -np.inf))
     draws: int = 0
     chains: int = 0
+    log_singles: list[float] = field(default_factory=list)
 
     def add(self, other: "Sample") -> None:
         shared = len(other.log_by_size)
         self.log_by_size[:shared] = np.logaddexp(self.log_by_size[:shared], other.log_by_size)
         self.log_powers = np.logaddexp(self.log_powers, other.log_powers)
         self.draws, self.chains = self.draws + other.draws, self.chains + other.chains
+        self.log_singles += other.log_singles[: _MOST_SINGLES - len(self.log_singles)]
 
     @property
     def log_mean(self) -> float:
@@ -73,11 +75,11 @@ class Sample:
 
 
 def _powers(log_draws: Floats) -> Floats:
-    return np.array([log_sum(power * log_draws) for power in (1, 2, 3)])
+    return np.array([np.logaddexp.reduce(power * log_draws) for power in (1, 2, 3)])
 
 
 def _batch(
-    system: ClosureSystem,
+    system: ClosureCapacity,
     method: str,
     depth: int,
     n_chains: int,
@@ -87,18 +89,19 @@ def _batch(
     try:
         if method == "smc":
             by_size = population_estimate(system, depth, n_chains, rng, deadline)
-            return Sample(by_size, _powers(np.array([log_sum(by_size)])), 1, n_chains)
+            total = np.logaddexp.reduce(by_size, keepdims=True)
+            return Sample(by_size, _powers(total), 1, n_chains, total.tolist())
         wanted, draws = single_size_draws(system, depth, n_chains, rng, deadline)
     except OutOfBudget:
         return None
     by_size = np.full(depth + 1, -np.inf)
     np.logaddexp.at(by_size, wanted, draws)
     by_size[0] = math.log(n_chains)
-    return Sample(by_size, _powers(np.logaddexp(draws, 0)), n_chains, n_chains)
+    return Sample(by_size, _powers(np.logaddexp(draws, 0)), n_chains, n_chains, draws.tolist())
 
 
 def sample(
-    system: ClosureSystem,
+    system: ClosureCapacity,
     method: str,
     depth: int,
     n_chains: int | None,
@@ -109,11 +112,11 @@ def sample(
 ) -> Sample:
     """Run `n_chains` chains, or else go on until the relative error is reached."""
     size = int(
-        np.clip(min(0.002 / system.step_seconds(), 2**22 / max(depth, 1), system.n_points**2), 16, 4096)
+        np.clip(min(budgets.BATCH_SECONDS / system.step_seconds(), 2**22 / max(depth, 1), system.n_points**2), 16, 4096)
     )
     batches = itertools.repeat(size)
     if n_chains is not None:
-        count = max(-(-n_chains // size), min(n_chains, _LEAST_BATCHES))
+        count = max(-(-n_chains // size), min(n_chains, budgets.LEAST_BATCHES))
         batches = (n_chains // count + (i < n_chains % count) for i in range(count))  # type: ignore[assignment]
     total = Sample(np.full(depth + 1, -np.inf))
     task = partial(_batch, system, method, depth)
@@ -122,11 +125,11 @@ def sample(
         status_line(lambda: f"{total.chains:,} chains, error {total.relative_error:.1%}"),
     ):
         # Batches count in order, so the stop does not depend on the number of workers.
-        for done, batch in enumerate(workers.map(task, batches, running, _STREAM + stream), 1):
+        for done, batch in enumerate(workers.map(task, batches, running, Stream.CHAINS + stream), 1):
             if batch is None:
                 running.cancel()
             elif not running.flag[0] or deadline.expired:
                 total.add(batch)
-                if n_chains is None and done >= _LEAST_BATCHES and total.relative_error <= relative_error:
+                if n_chains is None and done >= budgets.LEAST_BATCHES and total.relative_error <= relative_error:
                     running.cancel()
     return total

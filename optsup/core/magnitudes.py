@@ -16,16 +16,10 @@ def from_log(logarithm: float) -> float:
     return int(math.exp(logarithm - shift * math.log(2))) << shift
 
 
-def log_sum(logarithms: Array | Iterable[float]) -> float:
-    values = np.asarray(logarithms, float)
-    top = values.max(initial=-np.inf)
-    return float(top + np.log(np.exp(values - top).sum())) if np.isfinite(top) else float(top)
-
-
 def log_sauer(n: int, h: int) -> float:
     """The logarithm of the most subsets that a family of VC dimension h can cut from n points."""
     sizes = np.arange(min(h, n))
-    return log_sum(np.append(0, np.cumsum(np.log((n - sizes) / (sizes + 1)))))
+    return float(np.logaddexp.reduce(np.cumsum(np.log((n - sizes) / (sizes + 1))), initial=0))
 
 
 def scientific(number: float) -> str:

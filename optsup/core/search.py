@@ -1,12 +1,15 @@
 """The state of one search for a heaviest set, shared by heuristics, kernels, solvers and the display."""
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 
 from optsup.core.arrays import Ints, Mask
 from optsup.core.deadline import Deadline
 
-# Slots of `Search.ledger`, which kernels read and write while they run.
-VALUE, BOUND, FLOOR, TARGET = range(4)
+# Slots of `Search.ledger`, which kernels read and write while they run. The last counts steps.
+VALUE, BOUND, FLOOR, TARGET, UNSPENT = range(5)
 UNLIMITED = 2**62
 
 
@@ -15,7 +18,8 @@ class Search:
 
     Sets no heavier than `floor` are of no interest, and the search may stop at the first set that weighs
     `target`. Setting `floor = target - 1` therefore asks only whether the target can be reached.
-    Without `needs_set`, only the value is of interest, and `members` may lag behind it.
+    Without `needs_set`, only the value is of interest, and `members` may lag behind it. A proof may take
+    `patience` modelled seconds.
     """
 
     def __init__(
@@ -26,16 +30,18 @@ class Search:
         floor: int = -UNLIMITED,
         target: int = UNLIMITED,
         needs_set: bool = True,
+        patience: float = math.inf,
     ) -> None:
         self.weights = weights
         self.deadline = deadline
         self.floor = floor
         self.target = target
         self.needs_set = needs_set
+        self.patience = patience
         self.route = ""
-        self.delegate: tuple[Search, int] | None = None
+        self._delegate: tuple[Search, int] | None = None
         self.members: Mask = np.zeros(len(weights), bool)
-        self.ledger = np.array([-UNLIMITED, np.maximum(weights, 0).sum(), floor, target], np.int64)
+        self.ledger = np.array([-UNLIMITED, np.maximum(weights, 0).sum(), floor, target, 0], np.int64)
 
     @property
     def value(self) -> int:
@@ -58,6 +64,10 @@ class Search:
     def over(self) -> bool:
         return self.settled or self.deadline.expired
 
+    def affords(self, seconds: float) -> bool:
+        """Whether a proof of this modelled length is worth beginning. The model may be twice too high."""
+        return seconds <= min(self.patience, 2 * self.deadline.remaining + 0.2)
+
     def offer(self, members: Mask) -> None:
         """Keep `members` unless the best so far is heavier."""
         if (value := int(self.weights[members].sum())) >= self.value:
@@ -71,7 +81,7 @@ class Search:
         """A search elsewhere that only cares to beat this one, where its values plus `offset` count."""
         floor, target = self.cutoff - offset, self.target - offset
         return Search(
-            weights, deadline or self.deadline, floor=floor, target=target, needs_set=self.needs_set
+            weights, deadline or self.deadline, floor=floor, target=target, needs_set=self.needs_set, patience=self.patience
         )
 
     def absorb(self, other: "Search", members: Mask, offset: int = 0) -> None:
@@ -81,7 +91,21 @@ class Search:
         elif other.value > -UNLIMITED:
             self.ledger[VALUE] = max(self.value, other.value + offset)
 
+    def hand_over(
+        self, step: Callable[["Search"], None], weights: Ints, lift: Callable[[Mask], Mask], offset: int = 0
+    ) -> None:
+        """Let `step` work on the same search in other terms, whose sets `lift` brings back."""
+        other = self.branch(weights, offset=offset)
+        self._delegate = other, offset
+        try:
+            step(other)
+        finally:
+            self._delegate = None
+        self.absorb(other, lift(other.members), offset)
+        self.limit(other.bound + offset)
+        self.route = other.route
+
     def glimpse(self) -> tuple[int, int]:
-        """The value and bound at this moment, also while a `delegate` (with its offset) does the work."""
-        other, offset = self.delegate or (self, 0)
+        """The value and bound at this moment, also after a `hand_over`."""
+        other, offset = self._delegate or (self, 0)
         return max(self.value, other.value + offset), min(self.bound, other.bound + offset)

@@ -24,6 +24,10 @@ class Terms:
     def __len__(self) -> int:
         return len(self.bits)
 
+    def take(self, terms: Sequence[int] | Ints) -> "Terms":
+        chosen = np.asarray(terms, np.int64)
+        return Terms(self.bits[chosen], self.literals[chosen])
+
     def literals_of(self, term: int) -> list[int]:
         return [literal for literal in self.literals[term].tolist() if literal >= 0]
 
@@ -42,16 +46,23 @@ class Terms:
         return kept[::-1]
 
 
+def most_terms(n_literals: int, k: int) -> int:
+    """How many terms there can be. Refuses more than can be listed."""
+    require_count("k", k, 1)
+    most = sum(math.comb(n_literals, size) for size in range(1, min(k, n_literals) + 1))
+    if most > MAX_TERMS:
+        raise TooLargeError(
+            f"{n_literals:,} literals with k = {k} make up to {most:,} terms, and the limit is "
+            f"{MAX_TERMS:,}. {_REMEDY}"
+        )
+    return most
+
+
 def enumerate_terms(truth: Mask, k: int) -> Terms:
     """All terms over the literals whose truth values are the columns of `truth` (rows x literals)."""
-    require_count("k", k, 1)
     n_rows, n_literals = truth.shape
-    k = min(k, n_literals)
-    most = sum(math.comb(n_literals, size) for size in range(1, k + 1))
-    what = f"{n_literals:,} literals with k = {k} make up to {most:,} terms"
-    if most > MAX_TERMS:
-        raise TooLargeError(f"{what}, and the limit is {MAX_TERMS:,}. {_REMEDY}")
-    require_memory(3 * most * 8 * word_count(n_rows), f"{what}, which", _REMEDY)
+    most, k = most_terms(n_literals, k), min(k, n_literals)
+    require_memory(3 * most * 8 * word_count(n_rows), f"Up to {most:,} terms on {n_rows:,} rows", _REMEDY)
 
     literal_bits = pack(truth.T)
     bits, spelling = literal_bits, np.arange(n_literals)[:, None]
@@ -66,6 +77,35 @@ def enumerate_terms(truth: Mask, k: int) -> Terms:
             bits = np.vstack([bits, bits[parent] & literal_bits[added]])
             padded = np.pad(spelling, ((0, 0), (0, 1)), constant_values=-1)
             spelling = np.vstack([padded, np.column_stack([spelling[parent], added])])
+    return Terms(bits, spelling)
+
+
+def terms_avoiding(literal_bits: Bits, k: int, avoided: Bits) -> Terms:
+    """The shortest terms that cover none of `avoided`, found without a table of all terms."""
+    found: list[tuple[int, ...]] = []
+
+    def extend(term: tuple[int, ...], covered: Bits) -> None:
+        first, words = term[-1] + 1 if term else 0, np.flatnonzero(covered)
+        # Most terms fail on the first few words.
+        later = first + np.flatnonzero(~(literal_bits[first:, words[:16]] & covered[words[:16]]).any(axis=1))
+        clear = later[~(literal_bits[later] & covered).any(axis=1)].tolist()
+        found.extend((*term, literal) for literal in clear)
+        if len(term) + 1 < k:
+            for literal in sorted({*range(first, len(literal_bits))} - {*clear}):
+                extend((*term, literal), covered & literal_bits[literal])
+
+    extend((), avoided)
+    listed = set(found)
+    shortest = [it for it in sorted(found, key=len) if not any(it[:i] + it[i + 1 :] in listed for i in range(len(it)))]
+    terms = spelt(literal_bits, k, shortest)
+    return terms.take(_distinct_nonempty(terms.bits))
+
+
+def spelt(literal_bits: Bits, k: int, terms: Sequence[Sequence[int]]) -> Terms:
+    """The terms with these numbers of literals."""
+    bits, spelling = np.empty((len(terms), literal_bits.shape[1]), np.uint64), np.full((len(terms), k), -1)
+    for row, term in enumerate(terms):
+        bits[row], spelling[row, : len(term)] = np.bitwise_and.reduce(literal_bits[list(term)]), term
     return Terms(bits, spelling)
 
 

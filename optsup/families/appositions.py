@@ -1,177 +1,183 @@
 """Apposition: the intersections of a member of one family with a member of another."""
 
-import heapq
-import itertools
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from optsup.algorithms.chains import Chains
 from optsup.algorithms.contexts import Context
-from optsup.core.arrays import Ints, Mask, mask_of, sum_by
+from optsup.core.arrays import Ints, Mask
 from optsup.core.deadline import Deadline
 from optsup.core.errors import InputError
 from optsup.core.once import once
 from optsup.core.search import Search
-from optsup.families.base import Description, Family
+from optsup.families.base import Family, require_family
+from optsup.families.capacity import Capacity, ClosureCapacity
 from optsup.families.chained import ChainSystem
 from optsup.families.closure import ClosureSystem
-from optsup.families.joint import common_index, common_points
-from optsup.families.unions import Union
+from optsup.families.routes.parts import Alternation, BestFirst
+from optsup.families.unions import Combined, Union
+from optsup.families.view import Alike, View, common_views
+from optsup.regions import EVERYTHING, NOTHING, Intersection, Shape
 
 if TYPE_CHECKING:
     from optsup.models.builder import SetModel
 
 
-class Apposition(Family):
+class _Apposed(Combined):
+    def _combine(self, *operands: Family) -> Family:
+        return apposition(*operands)
+
+
+class _Apposition(_Apposed):
     """`closed` is a closure system; where it is made of chains, the search branches on its levels."""
 
-    def __init__(self, closed: ClosureSystem, other: Family, name: str) -> None:
-        point_of_row, (self._closed_point, self._other_point) = common_points([closed, other])
+    def __init__(self, closed: Family, other: Family) -> None:
+        point_of_row, self.sides = common_views([closed, other])
         Family.__init__(self, point_of_row)
-        self.name, self._closed, self._other = name, closed, other
-        self.index = common_index([closed, other])
+        first, second = self.sides
+        is_chained = isinstance(closed, ChainSystem)
+        self.route = BestFirst(first, second, first.family.chains) if is_chained else Alternation(first, second)
         if other.coordinates is not None:
-            self.coordinates = other.coordinates.take(self._other_point)
+            self.coordinates = other.coordinates.take(second.point_of)
 
     def _split(self, inside: Mask, outside: Mask) -> tuple[Mask, Mask] | None:
-        first = self._closed.close(mask_of(self._closed_point[inside], self._closed.n_points))
-        left_over = outside & first[self._closed_point]
-        held, avoided = (
-            mask_of(self._other_point[points], self._other.n_points) for points in (inside, left_over)
-        )
-        second = None if (held & avoided).any() else self._other.separate(held, avoided)
+        closed, other = self.sides
+        first = closed.family.close(closed.touch(inside))
+        second = other.separate(inside, outside & closed.lift(first))
         return None if second is None else (first, second)
 
     def separate(self, inside: Mask, outside: Mask) -> Mask | None:
         found = self._split(inside, outside)
-        return None if found is None else found[0][self._closed_point] & found[1][self._other_point]
+        return None if found is None else self.sides[0].lift(found[0]) & self.sides[1].lift(found[1])
 
-    def describe(self, members: Mask) -> Description:
+    def describe(self, members: Mask) -> Shape:
         found = self._split(members, ~members)
         assert found is not None
         if not members.any():
-            return Description("no rows")
-        pairs = ((self._other, found[1], self._other_point), (self._closed, found[0], self._closed_point))
-        alone = [pair for pair in pairs if np.array_equal(pair[1][pair[2]], members)]
-        parts = [family.describe(own) for family, own, _ in alone[:1] or pairs]
-        text = parts[0].text if alone else " AND ".join(f"[{part.text}]" for part in parts)
-        return Description(text, {"parts": [part.details for part in parts]})
+            return NOTHING
+        pairs = list(zip(self.sides, found, strict=True))[::-1]
+        alone = [(side, own) for side, own in pairs if np.array_equal(side.lift(own), members)]
+        return Intersection([side.family.describe(own) for side, own in alone[:1] or pairs])
 
     def model(self, weights: Ints, point_of: Ints, deadline: Deadline) -> "SetModel":
         from optsup.models.combined import intersection_model
 
-        pairs = ((self._closed, self._closed_point), (self._other, self._other_point))
-        return intersection_model(
-            [part.model(weights, own[point_of], deadline) for part, own in pairs], weights
-        )
-
-    def guess(self, search: Search) -> None:
-        """Improve each side in turn, with the other held fixed."""
-        self.offer_trivial(search)
-        fixed = np.ones(self.n_points, bool)
-        for part, point_of in 2 * ((self._other, self._other_point), (self._closed, self._closed_point)):
-            with search.deadline.share(0.1) as share:
-                part.search(step := Search(sum_by(point_of, search.weights * fixed, part.n_points), share))
-            search.offer(fixed & step.members[point_of])
-            fixed = step.members[point_of]
-
-    def search(self, search: Search) -> None:
-        """Best first. The other family's own route bounds all levels between `low` and `high` at once."""
-        if not isinstance(self._closed, ChainSystem):
-            return super().search(search)
-        search.route, chains, weights = "branch and bound", self._closed.chains, search.weights
-        depth, ties = chains.depth[:, self._closed_point], itertools.count()
-        self.offer_trivial(search)
-        queue = [(-search.bound, next(ties), np.zeros_like(chains.top), chains.top)]
-        while queue and not search.over:
-            bound, _, low, high = heapq.heappop(queue)
-            outer, inner = ((depth >= levels[:, None]).all(axis=0) for levels in (low, high))
-            hopeful = np.where(weights > 0, outer, inner) * weights
-            step = Search(
-                sum_by(self._other_point, hopeful, self._other.n_points), search.deadline, floor=search.cutoff
-            )
-            self._other.search(step)
-            held = step.members[self._other_point]
-            if step.value > search.cutoff:
-                search.offer(held & outer)
-            bound = max(bound, -step.bound)
-            if -bound > search.cutoff:
-                undecided = (depth < high[:, None]) & outer & (weights != 0)
-                chain = int((undecided @ (np.abs(weights) * (1 + 3 * held))).argmax()) if len(depth) else None
-                if chain is None or not undecided[chain].any():  # Only the deadline can have left this open.
-                    heapq.heappush(queue, (bound, next(ties), low, high))
-                    break
-                middle = int(np.sort(depth[chain, undecided[chain]])[undecided[chain].sum() // 2])
-                is_chain = np.arange(len(low)) == chain
-                heapq.heappush(queue, (bound, next(ties), np.where(is_chain, middle + 1, low), high))
-                heapq.heappush(queue, (bound, next(ties), low, np.where(is_chain, middle, high)))
-            search.limit(max(search.cutoff, -queue[0][0]) if queue else search.cutoff)
-
-    def most_members(self) -> int:
-        return min(1 << self.n_points, self._closed.most_members() * self._other.most_members())
-
-
-class _ClosedApposition(Apposition, ClosureSystem):
-    _other: ClosureSystem
-
-    def close(self, points: Mask) -> Mask:
-        return self._closed.close_items(self._closed_point)(points) & self._other.close_items(
-            self._other_point
-        )(points)
+        models = [side.family.model(weights, side.point_of[point_of], deadline) for side in self.sides]
+        return intersection_model(models, weights)
 
     @property
-    def n_attributes(self) -> int | None:
-        first, second = self._closed.n_attributes, self._other.n_attributes
-        return (
-            None
-            if first is None or second is None or (first + second) * self.n_points > 2**31
-            else first + second
-        )
+    def capacity(self) -> Any:
+        return _PairCapacity(self)
+
+
+class _PairCapacity(Capacity):
+    def __init__(self, family: _Apposition) -> None:
+        super().__init__(family)
+        self._sides: list[Any] = [side.family.capacity for side in family.sides]
+
+    def most_members(self) -> int:
+        return int(min(1 << self.n_points, self._sides[0].most_members() * self._sides[1].most_members()))
+
+
+class _ClosedApposition(_Apposition, ClosureSystem):
+    def close(self, points: Mask) -> Mask:
+        return self.sides[0].close(points) & self.sides[1].close(points)
+
+    @property
+    def capacity(self) -> Any:
+        return _ClosedPairCapacity(self)
+
+
+class _ClosedPairCapacity(_PairCapacity, ClosureCapacity):
+    def __init__(self, family: _Apposition) -> None:
+        super().__init__(family)
+        sizes = [side.n_attributes for side in self._sides]
+        if None not in sizes and sum(sizes) * self.n_points <= 2**31:
+            self.n_attributes = sum(sizes)
 
     @once
     def context(self, deadline: Deadline) -> Context:
-        sides = (self._closed, self._closed_point), (self._other, self._other_point)
-        return Context.side_by_side([(side.context(deadline), points) for side, points in sides])
+        pairs = zip(self._sides, self.family.sides, strict=True)
+        return Context.side_by_side([(side.context(deadline), view.point_of) for side, view in pairs])
 
     def vc_ceiling(self) -> int:
-        return min(self.n_points, self._closed.vc_ceiling() + self._other.vc_ceiling())
+        return int(min(self.n_points, sum(side.vc_ceiling() for side in self._sides)))
 
     def widest(self, search: Search) -> None:
         """Each point of a shattered set is extreme for one side, so h is at most the sum of theirs."""
-        bounds = []
-        for side, point_of in ((self._closed, self._closed_point), (self._other, self._other_point)):
-            own, system = Search(np.ones(side.n_points, np.int64), search.deadline), side.closure_system
-            own.limit(system.vc_ceiling())
-            system.widest(own)
-            search.offer(mask_of(np.unique(point_of, return_index=True)[1][own.members], self.n_points))
-            bounds.append(own.bound)
-        search.limit(sum(bounds))
+        bound = 0
+        for side, view in zip(self._sides, self.family.sides, strict=True):
+            own = Search(np.ones(side.n_points, np.int64), search.deadline)
+            own.limit(side.vc_ceiling())
+            side.widest(own)
+            search.offer(view.one_each(own.members))
+            bound += own.bound
+        search.limit(bound)
 
 
-class _JoinedChains(ChainSystem):
-    def __init__(self, first: ChainSystem, second: ChainSystem, name: str) -> None:
-        point_of_row, maps = common_points([first, second])
-        self.name, self._sides, self.index = name, (first, second), common_index([first, second])
-        depth = np.vstack([side.chains.depth[:, own] for side, own in zip(self._sides, maps, strict=True)])
+class _JoinedChains(_Apposed, ChainSystem):
+    def __init__(self, first: ChainSystem, second: ChainSystem) -> None:
+        point_of_row, sides = common_views([first, second])
+        depth = np.vstack([side.family.chains.depth[:, side.point_of] for side in sides])
         super().__init__(point_of_row, Chains(depth, np.append(first.chains.top, second.chains.top)))
+        self._sides = first, second
 
-    def describe(self, members: Mask) -> Description:
-        return super().describe(members) if members.any() else Description("no rows")
+    def describe(self, members: Mask) -> Shape:
+        return super().describe(members) if members.any() else NOTHING
 
-    def describe_levels(self, levels: Ints) -> Description:
-        halves = np.split(levels, [len(self._sides[0].chains.top)])
-        parts = [
-            side.describe_levels(half) for side, half in zip(self._sides, halves, strict=True) if half.any()
-        ]
-        text = " AND ".join(part.text for part in parts) or "all rows"
-        return Description(text, {"parts": [part.details for part in parts]})
+    def _describe_levels(self, levels: Ints) -> Shape:
+        halves = zip(self._sides, np.split(levels, [len(self._sides[0].chains.top)]), strict=True)
+        parts = [side._describe_levels(half) for side, half in halves if half.any()]
+        return Intersection(parts) if parts else EVERYTHING
+
+
+class _ApposedUnion(_Apposed, Union):
+    """Each part of the union `whole`, apposed with `other`."""
+
+    def __init__(self, whole: Family, other: Family) -> None:
+        point_of_row, (self._whole, self._other) = common_views([whole, other])
+        make = partial(_apposed_part, whole, other, np.unique(point_of_row, return_index=True)[1])
+        parts = Alike(len(whole.parts), make, len(self._whole.point_of))
+        super().__init__(point_of_row, parts if isinstance(whole.parts, Alike) else list(parts), "")
+        if whole.coordinates is not None:
+            self.coordinates = whole.coordinates.take(self._whole.point_of)
+
+    def _likely_parts(self, inside: Mask, outside: Mask) -> Iterable[int]:
+        """A closed other side leaves the union to keep out just what lies in its closure."""
+        whole, other = self._whole, self._other
+        if other.family.closure_system is not other.family:
+            return super()._likely_parts(inside, outside)
+        held, avoided = whole.touch(inside), whole.touch(outside & other.close(inside))
+        return () if (held & avoided).any() else whole.family._likely_parts(held, avoided)
+
+
+def _apposed_part(whole: Family, other: Family, first_rows: Ints, number: int) -> View:
+    part = whole.parts[number]
+    both = apposition(part.family.on_rows(part.point_of[whole.point_of_row]), other)
+    return View(both, both.point_of_row[first_rows])
 
 
 def apposition(first: Family, second: Family) -> Family:
     """The intersections of a member of `first` with a member of `second`, such as a region and an age band.
 
-    Both are built on the same rows, and at most one may be a `KDNF`.
+    Parameters
+    ----------
+    first, second
+        Families built on the same rows in the same order. At least one must be a closure system, such as
+        boxes, extents, upsets or convex sets, or a union of such.
+
+    Returns
+    -------
+    Family
+        A closure system, if both are.
+
+    Raises
+    ------
+    InputError
+        If neither is a closure system, or the rows differ.
 
     Examples
     --------
@@ -180,17 +186,23 @@ def apposition(first: Family, second: Family) -> Family:
     >>> optsup.maximize(both, [1, -1, 1, -1]).value
     2
     """
-    common_points([first, second])
-    name = f"{first.name} and {second.name}"
+    require_family(first)
+    require_family(second)
+    both = _apposed(first, second)
+    both.name = f"{first.name} and {second.name}"
+    return both.made_of(first, second)
+
+
+def _apposed(first: Family, second: Family) -> _Apposed:
     for whole, other in ((first, second), (second, first)):
         if whole.parts:
-            return Union(
-                [apposition(part.on_rows(own[whole.point_of_row]), other) for part, own in whole.parts], name
-            )
+            apposed = _ApposedUnion(whole, other)
+            apposed.parts[0]  # Refuses now what no part could be apposed with.
+            return apposed
     if isinstance(first, ChainSystem) and isinstance(second, ChainSystem):
-        return _JoinedChains(first, second, name)
+        return _JoinedChains(first, second)
     if isinstance(second, ChainSystem) or not isinstance(first, ClosureSystem):
         first, second = second, first
     if not isinstance(first, ClosureSystem):
         raise InputError("An apposition needs at least one closure system, such as Boxes or Extents.")
-    return (_ClosedApposition if isinstance(second, ClosureSystem) else Apposition)(first, second, name)
+    return (_ClosedApposition if isinstance(second, ClosureSystem) else _Apposition)(first, second)

@@ -1,43 +1,74 @@
 """The heaviest member of a family: the one operation on which everything else rests."""
 
 import math
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from optsup.core.arrays import Ints, Mask, sum_by
-from optsup.core.deadline import DEFAULT_TIME_LIMIT, Deadline, run_within
-from optsup.core.errors import InputError, SolverError
-from optsup.core.exact import integer_weights
+from optsup.core.arrays import Array, Ints, sum_by
+from optsup.core.deadline import DEFAULT_TIME_LIMIT, Deadline, OutOfBudget, run_within
+from optsup.core.errors import InputError, SolverError, TooLargeError
+from optsup.core.exact import short_decimals
 from optsup.core.progress import status_line
 from optsup.core.search import Search
-from optsup.core.tables import as_column, numbers
+from optsup.core.tables import as_column, numbers, require_same_index
+from optsup.core.words import counted
+from optsup.families import costs
 from optsup.families.base import Family, require_family
-from optsup.families.batches import in_turn
-from optsup.families.modelled import ModelRoute, check_route
+from optsup.families.routes.base import in_turn
+from optsup.families.routes.modelled import ModelRoute, check_route
+from optsup.families.routes.parts import attempt
+from optsup.regions import Found
 
-_NEARLY_FREE = 2.0
+# Weights that are not short decimals are rounded up at this many bits of their total, which leaves room for sums.
+_WEIGHT_BITS = 58
+# A bound this near the value, as a share of it, agrees with it in all the digits that are printed.
+_SAME = 1e-10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Maximum:
-    """The heaviest set found. No member weighs more than `bound`, which equals `value` if `optimal`."""
+class Maximum(Found):
+    """The heaviest set found.
+
+    Attributes
+    ----------
+    members
+        One Boolean for each row.
+    shape, description, details
+        The set in the table's own columns: as an object, as a phrase and as data. `contains(table)` applies it
+        to new rows.
+    value
+        Its weight.
+    bound
+        No member weighs more.
+    optimal
+        Whether the set is proven the heaviest, so that `bound` equals `value`.
+    route
+        The algorithm that found it.
+
+    Examples
+    --------
+    >>> import optsup
+    >>> optsup.maximize(optsup.Boxes([10, 20, 30]), [-1, 2, 2])
+    Heaviest weight: 4 (proven), by sweep
+    2 rows: x0 >= 20
+    """
 
     value: float
     bound: float
     optimal: bool
-    members: Mask  # One Boolean for each row.
-    description: str
-    details: dict[str, Any]
     route: str
 
     def __repr__(self) -> str:
         weight = f"{self.value:.10g} (proven)"
         if not self.optimal:
             weight = f"between {self.value:.10g} and {self.bound:.10g} (stopped early)"
-        return f"Heaviest weight: {weight}, by {self.route}\n{self.members.sum():,} rows: {self.description}"
+        rows = counted(int(self.members.sum()), "row")
+        return f"Heaviest weight: {weight}, by {self.route}\n{rows}: {self.description}"
 
 
 def maximize(
@@ -45,14 +76,30 @@ def maximize(
 ) -> Maximum:
     """The member of `family` whose rows have the largest total of `weights`.
 
-    Whole numbers and short decimals are added exactly; other weights are rounded at 2^-52 of their total.
+    Whole numbers and short decimals are added exactly. With other weights, "proven" means to ten digits.
 
     Parameters
     ----------
+    family
+        The sets to choose from, such as `Boxes(X)`.
+    weights
+        One finite number for each row.
     solver
-        "auto" takes the fastest exact route. "highs", "gurobi" or "pulp" solves the family's model there.
+        "auto" takes the fastest exact route; where a proof is far past the time limit, it returns the best set
+        of a local search and a bound. "highs", "gurobi" or "pulp" solves the family's model there.
     time_limit
         Seconds, after which the best set found and a valid bound are returned; None for no limit.
+
+    Returns
+    -------
+    Maximum
+
+    Raises
+    ------
+    InputError
+        If a weight is missing or infinite, or the weights do not match the family's rows.
+    SolverError
+        If a named solver is missing, or its answer fails the check.
 
     Examples
     --------
@@ -63,14 +110,35 @@ def maximize(
     """
     require_family(family)
     check_route(solver)
+    require_same_index(family=family.index, weights=weights)
     values = numbers(as_column(weights, "weights", family.n_rows), "weights")
-    if not np.isfinite(np.abs(values, dtype=float).sum()):
-        raise InputError("The weights add up to more than a float can hold. Rescale them.")
-    integers, unit = integer_weights(values)
-    merged = sum_by(family.point_of_row, integers, family.n_points)
-    return run_within(
-        time_limit, lambda deadline: solve_all(family, {"weight": merged}, unit, solver, deadline)[0]
-    )
+    with np.errstate(over="ignore"):
+        if not np.isfinite(np.abs(values.astype(float)).sum()):
+            raise InputError("The weights add up to more than a float can hold. Rescale them.")
+
+    def solve(integers: Ints, unit: float, deadline: Deadline) -> Maximum:
+        merged = sum_by(family.point_of_row, integers, family.n_points)
+        return solve_all(family, {"weight": merged}, unit, solver, deadline)[0]
+
+    return run_within(time_limit, partial(_in_integers, solve, values))
+
+
+def _in_integers(solve: Callable[[Ints, float, Deadline], Maximum], weights: Array, deadline: Deadline) -> Maximum:
+    """`solve(integers, unit, deadline)` for any weights. They are only ever raised, so the bound stays valid."""
+    floats = weights.astype(float)
+    if (short := short_decimals(weights)) is not None and np.abs(floats).sum() * 10 ** short[1] < 2**61:
+        return solve(short[0], 10 ** short[1], deadline)
+    # A weight that no set could make up for need not be known exactly, and would drown the others' digits.
+    floor = -2 * floats[floats > 0].sum() or floats[floats < 0].max()
+    for raised in (np.maximum(floats, floor), floats):
+        shift = _WEIGHT_BITS - math.frexp(np.abs(raised).sum())[1]
+        integers = np.maximum(np.ceil(np.ldexp(raised, shift)), np.where(raised > 0, 1, -np.inf)).astype(np.int64)
+        best = solve(integers, 1, deadline)
+        if (raised == floats)[best.members].all():
+            break
+    value, bound = math.fsum(floats[best.members]), math.ldexp(best.bound, -shift)
+    optimal = best.optimal and bound - value <= _SAME * abs(value)
+    return replace(best, value=value, bound=value if optimal else max(bound, value), optimal=optimal)
 
 
 def solve_all(
@@ -81,13 +149,16 @@ def solve_all(
     deadline: Deadline,
     *,
     prove: bool = True,
+    side_by_side: bool = True,
 ) -> list[Maximum]:
     """The maximum for each weighting of the points, in multiples of `unit`.
 
-    They run side by side, so that none starves another of time.
+    They run `side_by_side`, or else in turn with equal shares of the time, so that none starves another. Unless
+    asked to `prove`, "auto" skips a proof that is not nearly free.
     """
     divisor = int(np.gcd.reduce(np.concatenate(list(weightings.values())))) or 1
-    searches = {name: Search(weights // divisor, deadline) for name, weights in weightings.items()}
+    patience = math.inf if prove else costs.NEARLY_FREE
+    searches = {name: Search(it // divisor, deadline, patience=patience) for name, it in weightings.items()}
 
     def scaled(value: int) -> float:
         return value * divisor if unit == 1 else value * divisor / unit
@@ -99,23 +170,25 @@ def solve_all(
         )
 
     def solve(search: Search) -> Maximum:
-        with deadline.share(1, at_most=math.inf if prove else _NEARLY_FREE) as search.deadline:
-            settle(family, solver, search)
+        settle(family, solver, search)
         if search.weights[search.members].sum() != search.value or not family.is_member(search.members):
             raise SolverError(f"The set found by {search.route} failed its check. Try another solver.")
-        found = family.describe(search.members)
-        members, optimal = search.members[family.point_of_row], search.bound == search.value
         return Maximum(
-            scaled(search.value),
-            scaled(search.bound),
-            optimal,
-            members,
-            found.text,
-            found.details,
-            search.route,
+            members=search.members[family.point_of_row],
+            shape=family.describe(search.members),
+            value=scaled(search.value),
+            bound=scaled(search.bound),
+            optimal=search.bound == search.value,
+            route=search.route,
         )
 
+    def solve_in_turn(search: Search, n_left: int) -> Maximum:
+        with deadline.share(1 / n_left) as search.deadline:
+            return solve(search)
+
     with status_line(status), ThreadPoolExecutor() as pool:
+        if not side_by_side:
+            return list(map(solve_in_turn, searches.values(), range(len(searches), 0, -1)))
         first, *others = searches.values()
         pending = [pool.submit(solve, search) for search in others]
         try:
@@ -126,16 +199,40 @@ def solve_all(
 
 
 def settle(family: Family, solver: str, search: Search) -> None:
-    """Run one search on the route that `solver` names."""
-    if solver == "auto":
-        family.search(search)
-    else:
-        family.search_by_model(search, ModelRoute(solver))
+    """Run one search on the route that `solver` names. Under "auto" a wanted set is found at any size."""
+    if solver != "auto":
+        return family.route.by_model(family, search, ModelRoute(solver))
+    if not search.needs_set:
+        return family.search(search)
+    seconds = family.route.least_seconds(search.weights)
+    if is_slow := seconds > costs.NEARLY_FREE:
+        _refine(family, search)
+    if not search.settled:
+        attempt(family, search, seconds)
+    if not (search.settled or is_slow):
+        _refine(family, search)
+
+
+def _refine(family: Family, search: Search) -> None:
+    before = search.value
+    family.guess(search)
+    if search.value > before:
+        search.route = "local search"
 
 
 def heaviest(family: Family, solver: str, weights: Ints, target: int | None, deadline: Deadline) -> Ints:
     """`Family.heaviest`, on the route that `solver` names."""
     if solver == "auto":
         return family.heaviest(weights, target, deadline)
-    route = ModelRoute(solver)
-    return in_turn(lambda search: family.search_by_model(search, route), weights, target, deadline)
+    return in_turn(partial(family.route.by_model, family, models=ModelRoute(solver)), weights, target, deadline)
+
+
+def exact_seconds(family: Family, weights: Ints, deadline: Deadline) -> float:
+    """Modelled one-core seconds for `heaviest` to decide one of these rows of shuffled weights.
+
+    Infinite past the exact route's reach.
+    """
+    try:
+        return family.route.seconds(family, np.atleast_2d(weights), deadline)
+    except (OutOfBudget, TooLargeError):
+        return math.inf

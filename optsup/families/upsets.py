@@ -1,41 +1,79 @@
 """Upsets of a partial order: with each row, all rows at least as good."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from optsup.algorithms.chains import Chains
 from optsup.algorithms.contexts import Context
-from optsup.algorithms.minimum_cut import heaviest_upset, heaviest_upset_values, largest_antichain
-from optsup.algorithms.orders import Covers, condense, skyline
+from optsup.algorithms.minimum_cut import largest_antichain
+from optsup.algorithms.orders import condense
 from optsup.algorithms.upset_layers import Layers
-from optsup.core.arrays import Array, Bits, Ints, Mask, mask_of
+from optsup.core.arrays import Bits, Ints, Mask
 from optsup.core.bitsets import pack
 from optsup.core.deadline import Deadline, OutOfBudget
 from optsup.core.errors import InputError, require_memory
-from optsup.core.once import is_built, once
+from optsup.core.once import once
 from optsup.core.search import Search
 from optsup.core.tables import as_frame, booleans
-from optsup.families.base import Description, index_of
-from optsup.families.batches import exactly
+from optsup.families import costs
+from optsup.families.base import Family, OnColumns, index_of
+from optsup.families.capacity import ClosureCapacity
 from optsup.families.closure import ClosureSystem
 from optsup.families.columns import Columns
-from optsup.families.modelled import ModelRoute
+from optsup.families.routes.cuts import MinimumCut, Order
+from optsup.regions import EVERYTHING, NOTHING, Rows, Shape, Upset
 
 if TYPE_CHECKING:
     from optsup.models.builder import SetModel
 
-_EDGES_A_SECOND, _MOST_EDGES, _MOST_LAYERED_POINTS = 2 * 10**6, 6 * 10**7, 20_000
-# The layered graph beats the cut while it has at most this many edges for each arc and point.
-_EDGES_PER_ARC = 400
+
+class OrderSystem(ClosureSystem):
+    def _set_order(self, point_of_row: Ints, order: Order, *, may_layer: bool = True) -> None:
+        Family.__init__(self, point_of_row)
+        self.order, self.route = order, MinimumCut(order, may_layer=may_layer)
+
+    def close(self, points: Mask) -> Mask:
+        return self.order.close(points)
+
+    def extremes(self, points: Mask) -> Mask:
+        return self.order.minimal(points)
+
+    def premise(self, points: Mask, implied: Any) -> Ints:
+        return super().premise(self.extremes(points), implied)
+
+    def model(self, weights: Ints, point_of: Ints, deadline: Deadline) -> "SetModel":
+        from optsup.models.upsets import upset_model
+
+        covers = self.order.covers(deadline)
+        return upset_model(covers.below, covers.above, weights, point_of)
+
+    @property
+    def capacity(self) -> ClosureCapacity:
+        return _OrderCapacity(self)
 
 
-class Upsets(ClosureSystem):
-    """The upsets of the coordinatewise order. More is better, except in the columns named in `descending`.
+class Upsets(OnColumns, OrderSystem):
+    """The sets that hold, with each row, all rows that are at least as high in every column.
 
     D- = 0 means that group 1 stochastically dominates group 2 in the sample. One minimum cut gives each side.
+
+    Parameters
+    ----------
+    X
+        A table or array with one row for each observation. Columns hold numbers, dates or ordered categories.
+    descending
+        Names or positions of the columns in which less is better.
+
+    Raises
+    ------
+    InputError
+        If a cell is missing or infinite, or a column has no order.
+
+    References
+    ----------
+    Schollmeyer, Jansen and Augustin (2017), Detecting stochastic dominance for poset-valued random variables
+    as an example of linear programming on closure systems.
 
     Examples
     --------
@@ -46,196 +84,131 @@ class Upsets(ClosureSystem):
     """
 
     name = "upsets"
-    has_unique_generators = True
-    counts_one_by_one = False
     is_ordered = True
-    _columns: Columns | None = None
-    _ranks: Ints | None = None
-    _leq: Mask
-    _is_one_of_many = False
 
     def __init__(self, X: Any, descending: Any = ()) -> None:
-        self._columns, self.index = Columns.of(X, descending), index_of(X)
-        self.coordinates, self._ranks = self._columns, self._columns.ranks
-        self._falling = [
-            bool(v[self._ranks[:, j].argmax()] < v.max()) for j, v in enumerate(self._columns.values)
-        ]
-        super().__init__(self._columns.point_of_row)
+        self._build(X, descending)
+
+    def _set_up(self, columns: Columns) -> None:
+        self._set_order(columns.point_of_row, Order(columns.ranks))
 
     @classmethod
-    def from_order(cls, leq: Any) -> "Upsets":
-        """From an N x N Boolean table in which `leq[i, j]` says that row j is at least as good as row i.
+    def from_order(cls, leq: Any) -> Self:
+        """The upsets of any partial order or preorder.
 
-        What follows by transitivity may be left out. Rows that are each as good as the other stay together.
+        Parameters
+        ----------
+        leq
+            An N x N Boolean table in which `leq[i, j]` says that row j is at least as good as row i. What
+            follows by transitivity may be left out. Rows that are each as good as the other stay together.
+
+        Returns
+        -------
+        Upsets
+            Its sets are described by row numbers.
+
+        Raises
+        ------
+        InputError
+            If the table is not square or not Boolean.
+
+        Examples
+        --------
+        >>> import optsup
+        >>> first_is_worst = [[0, 1, 1], [0, 0, 0], [0, 0, 0]]
+        >>> optsup.count(optsup.Upsets.from_order(first_is_worst)).value
+        5
         """
         if (shape := np.shape(leq)) != shape[:1] * 2 or not shape:
             raise InputError(f"leq must be a square table; its shape is {shape}.")
         require_memory(6 * shape[0] ** 2, f"An order on {shape[0]:,} rows", "Give columns to Upsets instead.")
         is_clean = isinstance(leq, np.ndarray) and leq.dtype == bool and leq.size
         relation = leq if is_clean else booleans(as_frame(leq, "leq"), "Compare the rows first.")
-        upsets = cls.__new__(cls)
-        point_of_row, upsets._leq = condense(relation)
-        ClosureSystem.__init__(upsets, point_of_row)
+        upsets = object.__new__(cls)
+        upsets._relate(relation, np.arange(len(relation)))
         upsets.index = index_of(leq)
         return upsets
 
-    @classmethod
-    def of_ranks(cls, ranks: Ints, point_of_row: Ints) -> "Upsets":
-        """From distinct rows of ranks, sorted lexicographically: one of a union's many parts, kept small."""
-        upsets = cls.__new__(cls)
-        upsets._ranks, upsets._is_one_of_many = ranks, True
-        ClosureSystem.__init__(upsets, point_of_row)
-        return upsets
+    def _relate(self, relation: Mask, row_numbers: Ints) -> None:
+        point_of_row, leq = condense(relation)
+        self._set_order(point_of_row, Order(leq=leq))
+        self._row_numbers, self._row_of_point = row_numbers, row_numbers[self.first_rows]
 
-    @once
-    def covers(self, deadline: Deadline) -> Covers:
-        return (
-            Covers.of_relation(self._leq) if self._ranks is None else Covers.of_ranks(self._ranks, deadline)
-        )
+    def _restricted(self, frequency: Ints) -> Family:
+        if self.order.leq is None or frequency.all():
+            return super()._restricted(frequency)
+        other, points = self._without_tables(), self.point_of_row[frequency > 0]
+        other._relate(self.order.leq[np.ix_(points, points)], self._row_numbers[frequency > 0])
+        return other
 
-    def close(self, points: Mask) -> Mask:
-        if points.all() or not points.any():
-            return points.copy()
-        if self._ranks is None or is_built(self, "covers"):
-            return self.covers(Deadline()).close(points)
-        return skyline(self._ranks, points)[0]
-
-    def extremes(self, points: Mask) -> Mask:
-        if self._ranks is None or is_built(self, "covers"):
-            return self.covers(Deadline()).minimal(self.close(points))
-        return skyline(self._ranks, points)[1]
-
-    def premise(self, points: Mask, implied: Any) -> Ints:
-        return super().premise(self.extremes(points), implied)
-
-    def describe(self, members: Mask) -> Description:
+    def describe(self, members: Mask) -> Shape:
         if members.all() or not members.any():
-            return Description("all rows" if members.any() else "no rows")
+            return EVERYTHING if members.any() else NOTHING
         minimal = np.flatnonzero(self.extremes(members))
-        if self._columns is None:
-            rows = np.sort(self.first_rows[minimal]).tolist()
-            return Description(f"at or above one of the rows {rows}", {"minimal_rows": rows})
-        falling = [name for name, falls in zip(self._columns.names, self._falling, strict=True) if falls]
-        sense = f" (less counts as more in {', '.join(falling)})" if falling else ""
-        details = {"minimal": self._columns.records(minimal), "descending": falling}
-        return Description(f"at or above one of {self._columns.listing(minimal)}{sense}", details)
+        if self.order.ranks is None:
+            rows = np.sort(self._row_of_point[minimal]).tolist()
+            return Rows(f"at or above one of the rows {rows}", {"minimal_rows": rows})
+        columns = self.coordinates
+        tops = zip(columns.names, columns.values, columns.ranks.argmax(axis=0), strict=True)
+        return Upset(columns.points(minimal), [name for name, values, top in tops if values[top] < values.max()])
 
-    def model(self, weights: Ints, point_of: Ints, deadline: Deadline) -> "SetModel":
-        from optsup.models.upsets import upset_model
 
-        covers = self.covers(deadline)
-        return upset_model(covers.below, covers.above, weights, point_of)
+class _OrderCapacity(ClosureCapacity):
+    has_unique_generators = True
+    counts_one_by_one = False
 
-    def search(self, search: Search) -> None:
-        search.route = "minimum cut"
-        self.offer_trivial(search)
-        with suppress(OutOfBudget):
-            members, bound = heaviest_upset(self.covers(search.deadline), search.weights, search.deadline)
-            if search.weights[members].sum() > search.value:
-                search.offer(members)
-            search.limit(bound)
-        self._offer_orthant(search)
+    def __init__(self, family: OrderSystem) -> None:
+        super().__init__(family)
+        self._order, self.n_attributes = family.order, self.n_points
 
-    def search_by_model(self, search: Search, route: ModelRoute) -> None:
-        super().search_by_model(search, route)
-        self._offer_orthant(search)
-
-    def _offer_orthant(self, search: Search) -> None:
-        """A cut or LP that time stopped may have found nothing, so a good orthant stands in."""
-        if not search.settled and self._ranks is not None:
-            orthants = Chains.of_ranks(self._ranks.T)
-            search.offer(orthants.members(orthants.climb(search.weights, 0, search.deadline.flag)))
-
-    def heaviest(self, weights: Ints, target: int | None, deadline: Deadline) -> Ints:
-        try:
-            covers = self.covers(deadline)
-        except OutOfBudget:
-            return np.empty((0, 2), np.int64)
-        if (
-            len(weights) >= 8
-            and not self._is_one_of_many
-            and (layers := self._small_layers(deadline)) is not None
-        ):
-            return exactly(layers.heaviest_values(weights))
-        return exactly(heaviest_upset_values(covers, weights, deadline))
-
-    @once
-    def _small_layers(self, deadline: Deadline) -> Layers | None:
-        with suppress(OutOfBudget):
-            size = self.n_points + len(self.covers(deadline).above)
-            return self._layers(min(_EDGES_PER_ARC * size, 8 * 10**6), deadline)
-        return None
-
-    def _layers(self, most_edges: int, deadline: Deadline) -> Layers:
-        """The layered graph of the first linear extension that fits: each of the longest columns
-        leads once.
-        """
-        if self.n_points > _MOST_LAYERED_POINTS:
-            raise OutOfBudget
-        orders = [np.arange(self.n_points)]
-        if (ranks := self._ranks) is not None:
-            by_length = np.argsort(ranks.max(axis=0), kind="stable")
-            orders = [
-                np.lexsort(ranks.T[[*by_length[by_length != lead], lead]]) for lead in by_length[:-4:-1]
-            ]
-        for order in orders:
-            with suppress(OutOfBudget):
-                upsets = self.covers(deadline).renumbered(order).upsets()
-                return Layers.build(upsets, order, most_edges, deadline)
-        raise OutOfBudget
-
-    def shatters(self, points: Array) -> bool:
-        return int(self.extremes(mask_of(points, self.n_points)).sum()) == len(points)
+    def context(self, deadline: Deadline) -> Context:
+        """An attribute for each point: not being below it."""
+        everything = pack(np.ones(self.n_points, bool))
+        return Context(~self._order.covers(deadline).upsets() & everything, self.n_points)
 
     def shatters_all(self) -> bool:
-        return (is_built(self, "covers") and not len(self.covers().above)) or self.n_points == 1
+        # Nearly always the first few points already have another above them.
+        first = np.arange(self.n_points) < 64
+        return bool((self._order.close(first) == first).all()) and self.shatters(np.arange(self.n_points))
 
     def widest(self, search: Search) -> None:
         search.route = "minimum cut"
-        antichain, bound = largest_antichain(self.covers(search.deadline), search.deadline)
+        antichain, bound = largest_antichain(self._order.covers(search.deadline), search.deadline)
         search.offer(antichain)
         search.limit(bound)
 
     def shattering_model(self, deadline: Deadline) -> "SetModel":
         from optsup.models.upsets import antichain_model
 
-        doubled = self.covers(deadline).doubled()
+        doubled = self._order.covers(deadline).doubled()
         return antichain_model(doubled.below, doubled.above, self.n_points)
 
-    @property
-    def n_attributes(self) -> int:
-        return self.n_points
-
-    def context(self, deadline: Deadline) -> Context:
-        """An attribute for each point: not being below it."""
-        return Context(~self.covers(deadline).upsets() & pack(np.ones(self.n_points, bool)), self.n_points)
-
     def step_seconds(self) -> float:
-        return 2e-7 + 1e-10 * self.n_points
+        return costs.bitset_generator_seconds(self.n_points, passes=1)
 
     @once
     def _incomparable(self, deadline: Deadline) -> Bits:
-        return ~self.covers(deadline).comparable()
+        return ~self._order.covers(deadline).comparable()
 
     def keep_independent(self, chosen: Ints, allowed: Bits, deadline: Deadline) -> None:
         if chosen.shape[1]:
             allowed &= self._incomparable(deadline)[chosen[:, -1]]
 
     @once
-    def _counting_layers(self, effort: float, deadline: Deadline) -> Layers:
-        return self._layers(int(min(effort * _EDGES_A_SECOND, _MOST_EDGES)), deadline)
+    def layers(self, effort: float, deadline: Deadline) -> Layers:
+        return self._order.layers(int(min(effort / costs.LAYER_EDGE_SECONDS, costs.COUNTED_EDGES)), deadline)
 
     def count_members(self, effort: float, deadline: Deadline) -> int:
-        return self._counting_layers(effort, deadline).count(None, deadline)[0]
+        return self.layers(effort, deadline).count(None, deadline)[0]
 
     def count_generators(self, effort: float, deadline: Deadline) -> Sequence[int]:
-        layers, width = self._counting_layers(effort, deadline), largest_antichain(self.covers(), deadline)[1]
-        if len(layers.tails) * width > 1e9 * effort:
+        layers, width = self.layers(effort, deadline), largest_antichain(self._order.covers(deadline), deadline)[1]
+        if len(layers.tails) * width * 2 * costs.PRODUCT_SECONDS > effort:
             raise OutOfBudget
         return layers.count(width, deadline)
 
     def count_by_rows(self, multiplicity: Ints, effort: float, deadline: Deadline) -> Sequence[int]:
-        layers = self._counting_layers(effort, deadline)
-        if len(layers.tails) * int(multiplicity.sum()) > 5e8 * effort:
+        layers = self.layers(effort, deadline)
+        if len(layers.tails) * int(multiplicity.sum()) * 4 * costs.PRODUCT_SECONDS > effort:
             raise OutOfBudget
         return layers.count_by_rows(multiplicity, deadline)

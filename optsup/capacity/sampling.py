@@ -8,9 +8,7 @@ from optsup.core.arrays import Bits, Floats, Ints
 from optsup.core.bitsets import bit, lowest_bit, popcount, sizes
 from optsup.core.deadline import Deadline
 from optsup.core.jit import kernel
-from optsup.core.magnitudes import log_sum
-from optsup.families.closure import ClosureSystem
-from optsup.families.generators import root
+from optsup.families.capacity import ClosureCapacity
 
 # Large generators descend from the few small ones with many extensions, so these are copied more often
 # than their share, and weighted down to match. The powers are the best found on sets with known counts;
@@ -20,7 +18,7 @@ _TWIST_PER_STEP = 0.6  # Near the last size, few steps are left in which extensi
 
 
 def grow(
-    system: ClosureSystem,
+    system: ClosureCapacity,
     chosen: Ints,
     allowed: Bits,
     parents: Ints,
@@ -62,14 +60,14 @@ def _resample(shares: Floats, count: int, rng: np.random.Generator) -> Ints:
 
 
 def single_size_draws(
-    system: ClosureSystem, depth: int, n_chains: int, rng: np.random.Generator, deadline: Deadline
+    system: ClosureCapacity, depth: int, n_chains: int, rng: np.random.Generator, deadline: Deadline
 ) -> tuple[Ints, Floats]:
     """Schollmeyer's estimator: each chain's size K, and the log of depth * |ind({})| * |ind({g1})|
     ... / K!.
     """
     wanted = rng.integers(1, depth + 1, n_chains)
     draws = math.log(depth) - np.cumsum(np.log(np.arange(1, depth + 1)))[wanted - 1]
-    chosen, allowed = root(system, deadline)
+    chosen, allowed = system.root(deadline)
     alive, rows = np.arange(n_chains), np.zeros(n_chains, np.int64)
     while True:
         counts = sizes(allowed)[rows]
@@ -83,10 +81,10 @@ def single_size_draws(
 
 
 def population_estimate(
-    system: ClosureSystem, depth: int, n_chains: int, rng: np.random.Generator, deadline: Deadline
+    system: ClosureCapacity, depth: int, n_chains: int, rng: np.random.Generator, deadline: Deadline
 ) -> Floats:
     """Logs of unbiased estimates of the members whose canonical generator has 0, 1, ... points."""
-    chosen, allowed = root(system, deadline)
+    chosen, allowed = system.root(deadline)
     # Row i stands for `exp(scale) * weights[i]` generators of the current size.
     weights, scale, by_size = np.ones(1), 0.0, [0.0]
     for size in range(1, depth + 1):
@@ -101,7 +99,7 @@ def population_estimate(
         favour = (counts / counts.max()) ** twist
         shares = weights * counts * favour
         # Sizes that no longer add to the total need only a rough figure.
-        count = n_chains if by_size[-1] > log_sum(by_size) - 4 else max(n_chains // 8, min(n_chains, 32))
+        count = n_chains if by_size[-1] > np.logaddexp.reduce(by_size) - 4 else max(n_chains // 8, min(n_chains, 32))
         parents = _resample(shares, count, rng)
         weights, scale = 1 / favour[parents], scale + math.log(shares.sum() / (count * size))
         chosen, allowed = grow(system, chosen, allowed, parents, rng, deadline)
@@ -112,10 +110,10 @@ def population_estimate(
 
 
 def large_generator(
-    system: ClosureSystem, n_chains: int, rng: np.random.Generator, deadline: Deadline
+    system: ClosureCapacity, n_chains: int, rng: np.random.Generator, deadline: Deadline
 ) -> Ints:
     """A large minimal generator, from chains that strongly favour leaving many points open."""
-    chosen, allowed = root(system, deadline)
+    chosen, allowed = system.root(deadline)
     while (counts := sizes(allowed)).any() and not deadline.expired:
         parents = _resample((counts / counts.max()) ** (4 + counts.max() / 4), n_chains, rng)
         chosen, allowed = grow(system, chosen, allowed, parents, rng, deadline)

@@ -28,7 +28,7 @@ def table_bytes(n_points: int, dimension: int) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class HalfSpaces:
+class Hyperplanes:
     """`bits[i]` holds the points on either side of, or on, the hyperplane through subset number i."""
 
     bits: Bits  # Subsets x 2 x words.
@@ -36,7 +36,7 @@ class HalfSpaces:
     binomials: Ints
 
     @classmethod
-    def of(cls, points: Array, deadline: Deadline) -> "HalfSpaces":
+    def of(cls, points: Array, deadline: Deadline) -> "Hyperplanes":
         """`points` are exact, and span their space."""
         n, dimension = points.shape
         spanning = subsets(n, dimension)

@@ -1,0 +1,1 @@
+"""The ways of finding a heaviest member. A family picks one, and several families share each."""

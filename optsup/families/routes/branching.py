@@ -1,0 +1,128 @@
+"""How a branch and bound spends its time, so that a time-out still leaves a good set and a bound.
+
+Depth-first search proves nothing until it ends. So a hard search first proves easier things: that no set
+beats some floor, and then a lower floor. Work is rationed in steps, not seconds, to keep results repeatable.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+
+from optsup.core.arrays import Ints
+from optsup.core.deadline import Deadline, OutOfBudget
+from optsup.core.search import FLOOR, UNLIMITED, UNSPENT, Search
+from optsup.families import costs
+from optsup.families.routes.base import NO_ROWS, Route, Sets, in_turn
+from optsup.families.routes.rival import may_win, race
+
+
+class Branching(Route, ABC):
+    """A subclass writes `branch`, and should write `guess`."""
+
+    # Columns of the family's model for each point; infinite if the model is never to race.
+    model_width = math.inf
+
+    @abstractmethod
+    def branch(self, search: Search, steps: int, deadline: Deadline) -> bool:
+        """Look for sets above the ledger's floor, for at most `steps`. True if it got to the end."""
+
+    def row_seconds(self, weights: Ints) -> float:
+        """What a call of `branch` takes before its first step."""
+        return costs.CALL_SECONDS
+
+    def most_steps(self) -> float:
+        """The cost with no pruning at all."""
+        return math.inf
+
+    def search(self, family: Sets, search: Search) -> None:
+        search.route = "branch and bound"
+        # Large tables cost more than a guess, which may settle the search without them.
+        is_small = not search.needs_set or self.least_seconds(search.weights) < costs.NEARLY_FREE / 4
+        if is_small and (self._attempt(search, costs.OPENING_STEPS) or search.settled):
+            return
+        family.guess(search)
+        if search.patience < math.inf:
+            self._attempt(search, int(search.patience / 2 / costs.STEP_SECONDS))
+            self._descend(search, min(costs.PROBE_STEPS, int(search.patience / 20 / costs.STEP_SECONDS)))
+            return
+        is_hopeless = search.needs_set and self._is_out_of_reach(search, costs.PROBE_STEPS)
+        races = not search.over and may_win(family.n_points * self.model_width, search)
+        if races and not search.needs_set:
+            self._attempt(search, costs.PROBE_STEPS)
+        if search.over:
+            return
+        with search.deadline.share(costs.PROOF_SHARE if search.needs_set else 1) as share:
+
+            def prove() -> bool:
+                """False if it gives up."""
+                if is_hopeless and self._is_out_of_reach(search, costs.LONG_PROBE_STEPS, share):
+                    return False
+                self._attempt(search, UNLIMITED, deadline=share)
+                return True
+
+            went_on = race(family, prove, search, share) if races else prove()
+        if went_on:
+            self._descend(search, UNLIMITED)
+
+    def _attempt(
+        self, search: Search, steps: int, floor: int | None = None, deadline: Deadline | None = None
+    ) -> int:
+        """The steps that the proof took, at least 1; or 0 if it did not end."""
+        floor, deadline, finished = search.floor if floor is None else floor, deadline or search.deadline, False
+        search.ledger[[FLOOR, UNSPENT]] = floor, steps
+        with suppress(OutOfBudget):
+            finished = not (deadline.expired or search.settled) and self.branch(search, steps, deadline)
+        search.ledger[FLOOR] = search.floor
+        if finished:
+            search.limit(max(search.value, floor))
+        return max(1, steps - int(search.ledger[UNSPENT])) * finished
+
+    def _descend(self, search: Search, steps: int, deadline: Deadline | None = None) -> list[tuple[int, int]]:
+        """Lower the bound for as long as each proof takes at most `steps`. Lists each floor with its steps."""
+        proofs = []
+        while not search.over:
+            floor = search.cutoff + 4 * (search.bound - search.cutoff) // 5
+            if not (spent := self._attempt(search, steps, floor, deadline)):
+                break
+            proofs.append((floor, spent))
+        return proofs
+
+    def _is_out_of_reach(self, search: Search, steps: int, deadline: Deadline | None = None) -> bool:
+        """Descend, and forecast the whole proof: its cost grows like a power of the floor's nearness."""
+        proofs, forecast = self._descend(search, steps, deadline), math.inf
+        # Heights count from the best trivial set, since every floor below that is as hard.
+        base = min(search.cutoff, max(0, int(search.weights.sum()))) - 1
+        if len(proofs) > 1 and proofs[-1][0] > search.cutoff:
+            (high, easier), (low, harder) = np.log(np.array(proofs[-2:], float) - [base, 0])
+            power = max(0, harder - easier) / max(high - low, 1e-12)
+            forecast = math.exp(min(harder + power * (low - math.log(search.cutoff - base)), 200))
+        steps_needed = min(forecast / costs.FORECAST_MARGIN, self.most_steps() / 2)
+        return not search.affords(steps_needed * costs.STEP_SECONDS)
+
+    def heaviest(self, family: Sets, weights: Ints, target: int | None, deadline: Deadline) -> Ints:
+        """Where exact values come at once, they are given even if not asked for."""
+        instantly = partial(self._attempt, steps=costs.INSTANT_STEPS)
+        found, is_instant = [NO_ROWS], target is not None
+        for row in weights[:, None]:
+            if is_instant:
+                bounds = in_turn(instantly, row, None, deadline)
+                is_instant = bool((bounds[:, 0] == bounds[:, 1]).all())
+            found.append(bounds if is_instant else in_turn(family.search, row, target, deadline))
+        return np.concatenate(found)
+
+    def seconds(self, family: Sets, weights: Ints, deadline: Deadline) -> float:
+        """A pilot, in which each row need only beat those before it, as a resample must the statistic."""
+        if self.least_seconds(weights[0]) > costs.NEARLY_FREE / 3:
+            return math.inf
+        floor, spent = -UNLIMITED, []
+        for row in weights[: costs.PILOT_ROWS]:
+            search = Search(row, deadline, floor=floor, needs_set=False)
+            if not spent:
+                family.guess(search)
+            if not (steps := self._attempt(search, costs.PILOT_STEPS * (1 if spent else 3))) and not search.settled:
+                return math.inf
+            floor, spent = search.cutoff, [*spent, steps]
+        return self.row_seconds(weights[0]) + costs.STEP_SECONDS * float(np.mean(spent[1:] or spent))

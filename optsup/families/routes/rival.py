@@ -1,0 +1,72 @@
+"""The model on HiGHS, racing a branch and bound that has not ended at once.
+
+Branching drowns where the best set is made of many small parts, and there the model is nearly exact.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from optsup.core.deadline import Deadline
+from optsup.core.search import VALUE, Search
+from optsup.families import costs
+from optsup.families.routes.base import Sets
+from optsup.families.routes.modelled import ModelRoute, solvers_are_exact
+
+if TYPE_CHECKING:
+    from optsup.models.builder import SetModel
+
+
+def _gap(search: Search) -> float:
+    """In points of average weight."""
+    return float((search.bound - search.cutoff) / np.abs(search.weights[search.weights != 0]).mean())
+
+
+def may_win(n_cells: float, search: Search) -> bool:
+    """The relaxation keeps much of the positive weight, so it is tight only if the best set does too."""
+    keeps_much = 4 * search.cutoff >= np.maximum(search.weights, 0).sum()
+    return bool(n_cells <= costs.RIVAL_CELLS and keeps_much and solvers_are_exact(search.weights))
+
+
+def race(family: Sets, prove: Callable[[], bool], search: Search, deadline: Deadline) -> bool:
+    """`prove()`, with the model beside it. The first to end cancels `deadline`, unless it gave up."""
+    model = family.model(search.weights, np.arange(family.n_points), deadline)
+    is_nearly_done = _gap(search) <= costs.NARROW_GAP / 3
+    if model.program.rows.matrix.nnz > costs.RIVAL_NONZEROS * (5 if is_nearly_done else 1):
+        return prove()
+    own, went_on = search.branch(search.weights, deadline), True
+    if search.needs_set:
+        own.offer(search.members)
+    with ThreadPoolExecutor(1) as pool:
+        solving = pool.submit(_solve, family, model, own, search.bound)
+        try:
+            went_on = prove()
+        finally:
+            if went_on or _gap(own) > costs.NARROW_GAP:
+                deadline.cancel()
+    if not search.settled:
+        solving.result()
+        if own.value > search.value:
+            search.absorb(own, own.members)
+        search.limit(max(own.bound, search.floor))
+        search.route = own.route if search.settled else search.route
+    if not search.needs_set:  # By how much a target was passed would depend on the winner.
+        search.ledger[VALUE] = min(search.value, search.target)
+    return went_on
+
+
+def _solve(family: Sets, model: "SetModel", own: Search, bound_to_beat: int) -> None:
+    """Give up the core after a trial, unless that ends close or ahead."""
+    deadline = own.deadline
+    if not own.needs_set:
+        family.guess(own)
+    with deadline.share(1, at_most=costs.RIVAL_TRIAL_SECONDS) as own.deadline:
+        ModelRoute("highs").solve(lambda: model, own)
+    own.deadline = deadline
+    is_ahead = own.needs_set and own.bound < bound_to_beat
+    if is_ahead or _gap(own) <= costs.NARROW_GAP:
+        ModelRoute("highs").solve(lambda: model, own)
+    if own.settled:
+        deadline.cancel()
