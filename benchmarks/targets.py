@@ -62,7 +62,7 @@ def upsets_against_scipy(setting, rows):
     survey = setting.read("nmes1988")[:rows]
     groups = setting.rng().permutation(survey.gender == "male")
     ours, test = per_resample(lambda: optsup.Upsets(survey[SURVEY]), groups)
-    covers = test.family.covers(Deadline())
+    covers = test.family.order.covers(Deadline())
     weights = np.bincount(test.family.point_of_row, signed(groups)).astype(int)
     theirs, best = warm(
         lambda: max(baselines.scipy_cut(covers.below, covers.above, s * weights) for s in (1, -1))

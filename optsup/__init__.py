@@ -32,8 +32,9 @@ _MODULES = {
     "inference.supremum": ("Region", "Supremum", "supremum"),
     "inference.two_sample": ("TwoSampleTest", "two_sample_test"),
     "io": ("read_context", "read_table"),
-    "io.regions": ("read_regions",),
+    "io.regions": ("read_regions", "write_regions"),
     "plotting": ("plot",),
+    "regions": ("Found", "Shape"),
     "regression": (
         "ConditionalRegressor",
         "ReferenceClassRegressor",

@@ -51,8 +51,8 @@ class Count:
     method, n_points, note
         How it was found, on how many distinct rows, and any reservation.
     by_size, by_size_of, depth
-        `by_size[k]` counts what `by_size_of` names, for generators of k <= `depth` points; None if that was not
-        affordable.
+        `by_size[k]` counts what `by_size_of` names, for generators of k <= `depth` points; None if that was
+        not affordable.
     by_rows
         If asked for, `by_rows[s]` counts the members that cover s rows.
     n_samples, relative_error
@@ -144,7 +144,9 @@ class Counter:
         if self.method != "auto" or self.depth is not None:
             return self._estimate(system, deadline)
         with suppress(OutOfBudget), deadline.share(budgets.EXACT_SHARE) as share:
-            return self._exact(system, min(budgets.GLANCE, self.effort) if system.counts_one_by_one else self.effort, share)
+            return self._exact(
+                system, min(budgets.GLANCE, self.effort) if system.counts_one_by_one else self.effort, share
+            )
         estimate = self._estimate(system, deadline)
         if system.counts_one_by_one and estimate.value <= budgets.LISTABLE * self.effort / budgets.AFFORDABLE:
             with suppress(OutOfBudget):
@@ -155,7 +157,10 @@ class Counter:
         value, by_size = system.count_members(effort, deadline), None
         with suppress(OutOfBudget):
             # Generators can far outnumber the members, and pairs are the first sign of that.
-            if not system.counts_one_by_one or system.n_points**2 * system.step_seconds() < 20 * budgets.GLANCE:
+            if (
+                not system.counts_one_by_one
+                or system.n_points**2 * system.step_seconds() < 20 * budgets.GLANCE
+            ):
                 allowed = min(effort, budgets.AFFORDABLE) / (20 if system.counts_one_by_one else 1)
                 by_size = tuple(system.count_generators(allowed, deadline))
         depth = None if by_size is None else len(by_size) - 1
@@ -233,7 +238,12 @@ class Counter:
         n, capacity = family.n_points, family.capacity
         if self.method in ("auto", "exact"):
             with suppress(OutOfBudget):
-                return _exactly(capacity.count_members(self.effort if self.method == "auto" else deadline.remaining, deadline), n)
+                return _exactly(
+                    capacity.count_members(
+                        self.effort if self.method == "auto" else deadline.remaining, deadline
+                    ),
+                    n,
+                )
             if n <= budgets.MOST_TRIED_POINTS:
                 subsets = np.arange(2**n)[:, None] >> np.arange(n) & 1 == 1
                 found = sum(deadline.expired or family.is_member(points) for points in subsets)
@@ -346,7 +356,9 @@ def count(
         if not by_rows:
             return result
         try:
-            histogram = family.capacity.count_by_rows(np.bincount(family.point_of_row), deadline.remaining, deadline)
+            histogram = family.capacity.count_by_rows(
+                np.bincount(family.point_of_row), deadline.remaining, deadline
+            )
         except OutOfBudget:
             raise TooLargeError("The family is too large to count by rows. Leave out by_rows.") from None
         return replace(result, by_rows=tuple(histogram))

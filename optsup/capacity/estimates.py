@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from statistics import NormalDist
@@ -112,12 +113,16 @@ def sample(
 ) -> Sample:
     """Run `n_chains` chains, or else go on until the relative error is reached."""
     size = int(
-        np.clip(min(budgets.BATCH_SECONDS / system.step_seconds(), 2**22 / max(depth, 1), system.n_points**2), 16, 4096)
+        np.clip(
+            min(budgets.BATCH_SECONDS / system.step_seconds(), 2**22 / max(depth, 1), system.n_points**2),
+            16,
+            4096,
+        )
     )
-    batches = itertools.repeat(size)
+    batches: Iterator[int] = itertools.repeat(size)
     if n_chains is not None:
         count = max(-(-n_chains // size), min(n_chains, budgets.LEAST_BATCHES))
-        batches = (n_chains // count + (i < n_chains % count) for i in range(count))  # type: ignore[assignment]
+        batches = (n_chains // count + (i < n_chains % count) for i in range(count))
     total = Sample(np.full(depth + 1, -np.inf))
     task = partial(_batch, system, method, depth)
     with (
@@ -130,6 +135,10 @@ def sample(
                 running.cancel()
             elif not running.flag[0] or deadline.expired:
                 total.add(batch)
-                if n_chains is None and done >= budgets.LEAST_BATCHES and total.relative_error <= relative_error:
+                if (
+                    n_chains is None
+                    and done >= budgets.LEAST_BATCHES
+                    and total.relative_error <= relative_error
+                ):
                     running.cancel()
     return total

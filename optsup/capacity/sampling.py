@@ -99,7 +99,11 @@ def population_estimate(
         favour = (counts / counts.max()) ** twist
         shares = weights * counts * favour
         # Sizes that no longer add to the total need only a rough figure.
-        count = n_chains if by_size[-1] > np.logaddexp.reduce(by_size) - 4 else max(n_chains // 8, min(n_chains, 32))
+        count = (
+            n_chains
+            if by_size[-1] > np.logaddexp.reduce(by_size) - 4
+            else max(n_chains // 8, min(n_chains, 32))
+        )
         parents = _resample(shares, count, rng)
         weights, scale = 1 / favour[parents], scale + math.log(shares.sum() / (count * size))
         chosen, allowed = grow(system, chosen, allowed, parents, rng, deadline)

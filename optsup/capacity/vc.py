@@ -153,7 +153,10 @@ def _in_closure_system(system: ClosureCapacity, solver: str, search: Search) -> 
         if len(points) > search.value:
             search.offer(mask_of(translate(points), system.n_points))
 
-    rng, n_chains = np.random.default_rng(0), int(np.clip(budgets.POPULATION_SECONDS / side.step_seconds(), 4, 4096))
+    rng, n_chains = (
+        np.random.default_rng(0),
+        int(np.clip(budgets.POPULATION_SECONDS / side.step_seconds(), 4, 4096)),
+    )
     with suppress(OutOfBudget), search.deadline.share(budgets.POPULATION_SHARE) as share:
         for count in (min(n_chains, 32), n_chains, n_chains):
             if not search.over:
@@ -203,11 +206,16 @@ def _by_parts(parts: Sequence[View], solver: str, search: Search) -> None:
     with suppress(OutOfBudget), search.deadline.share(budgets.COUNTING_SHARE) as share:
         for part in parts:
             share.check()
-            n_members += (part.family.closure_system or part.family).capacity.count_members(budgets.COUNTING_EFFORT, share)
+            n_members += (part.family.closure_system or part.family).capacity.count_members(
+                budgets.COUNTING_EFFORT, share
+            )
         search.limit(n_members.bit_length() - 1)
     dimensions, copies = np.unique(uppers, return_counts=True)
     for size in range(dimensions[-1] + 1, search.bound + 1):
-        if np.logaddexp.reduce(np.log(copies) + [log_sauer(size, h) for h in dimensions]) < size * math.log(2) - 1e-9:
+        if (
+            np.logaddexp.reduce(np.log(copies) + [log_sauer(size, h) for h in dimensions])
+            < size * math.log(2) - 1e-9
+        ):
             search.limit(size - 1)
             break
 

@@ -1,11 +1,8 @@
 """Numbers past the range of floats."""
 
 import math
-from collections.abc import Iterable
 
 import numpy as np
-
-from optsup.core.arrays import Array
 
 
 def from_log(logarithm: float) -> float:

@@ -81,7 +81,12 @@ class Search:
         """A search elsewhere that only cares to beat this one, where its values plus `offset` count."""
         floor, target = self.cutoff - offset, self.target - offset
         return Search(
-            weights, deadline or self.deadline, floor=floor, target=target, needs_set=self.needs_set, patience=self.patience
+            weights,
+            deadline or self.deadline,
+            floor=floor,
+            target=target,
+            needs_set=self.needs_set,
+            patience=self.patience,
         )
 
     def absorb(self, other: "Search", members: Mask, offset: int = 0) -> None:

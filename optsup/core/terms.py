@@ -96,7 +96,9 @@ def terms_avoiding(literal_bits: Bits, k: int, avoided: Bits) -> Terms:
 
     extend((), avoided)
     listed = set(found)
-    shortest = [it for it in sorted(found, key=len) if not any(it[:i] + it[i + 1 :] in listed for i in range(len(it)))]
+    shortest = [
+        it for it in sorted(found, key=len) if not any(it[:i] + it[i + 1 :] in listed for i in range(len(it)))
+    ]
     terms = spelt(literal_bits, k, shortest)
     return terms.take(_distinct_nonempty(terms.bits))
 

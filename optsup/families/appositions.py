@@ -13,10 +13,12 @@ from optsup.core.deadline import Deadline
 from optsup.core.errors import InputError
 from optsup.core.once import once
 from optsup.core.search import Search
+from optsup.families import quick
 from optsup.families.base import Family, require_family
 from optsup.families.capacity import Capacity, ClosureCapacity
 from optsup.families.chained import ChainSystem
 from optsup.families.closure import ClosureSystem
+from optsup.families.quick import Quick
 from optsup.families.routes.parts import Alternation, BestFirst
 from optsup.families.unions import Combined, Union
 from optsup.families.view import Alike, View, common_views
@@ -39,7 +41,9 @@ class _Apposition(_Apposed):
         Family.__init__(self, point_of_row)
         first, second = self.sides
         is_chained = isinstance(closed, ChainSystem)
-        self.route = BestFirst(first, second, first.family.chains) if is_chained else Alternation(first, second)
+        self.route = (
+            BestFirst(first, second, first.family.chains) if is_chained else Alternation(first, second)
+        )
         if other.coordinates is not None:
             self.coordinates = other.coordinates.take(second.point_of)
 
@@ -67,6 +71,9 @@ class _Apposition(_Apposed):
 
         models = [side.family.model(weights, side.point_of[point_of], deadline) for side in self.sides]
         return intersection_model(models, weights)
+
+    def quick(self, mass: Ints) -> Quick:
+        return quick.both(self.sides[0], self.sides[1], mass)
 
     @property
     def capacity(self) -> Any:

@@ -15,8 +15,10 @@ from optsup.core.errors import InputError
 from optsup.core.search import Search
 from optsup.core.tables import require_same_index
 from optsup.core.words import counted
+from optsup.families import quick
 from optsup.families.capacity import Capacity
 from optsup.families.columns import Columns
+from optsup.families.quick import Quick
 from optsup.families.routes.base import OwnSearch, Route, Through
 from optsup.families.view import View
 from optsup.regions import Rows, Shape
@@ -30,9 +32,9 @@ Description = Rows
 class Family(ABC):
     """A collection of subsets of the rows, in which to look for a difference.
 
-    Rows that no member separates are one *point*, and the methods that a subclass writes work on Boolean masks
-    of points. It needs `separate`, `describe` and `model`; `guess`, `search` and `heaviest` are for speed. If
-    the intersection of two members is always a member, subclass `ClosureSystem`, which needs less.
+    Rows that no member separates are one *point*, and the methods that a subclass writes work on Boolean
+    masks of points. It needs `separate`, `describe` and `model`; `guess`, `search` and `heaviest` are for
+    speed. If the intersection of two members is always a member, subclass `ClosureSystem`, which needs less.
 
     Parameters
     ----------
@@ -124,6 +126,10 @@ class Family(ABC):
         """
         return self.route.heaviest(self, weights, target, deadline)
 
+    def quick(self, mass: Ints) -> Quick:
+        """A search of bounded cost for large data, where `mass` rows stand at each point."""
+        return quick.sampled(self, mass)
+
     @property
     def capacity(self) -> Capacity:
         return Capacity(self)
@@ -137,6 +143,9 @@ class Family(ABC):
         return None
 
     # What follows.
+
+    def shatters_all(self) -> bool:
+        return self.capacity.shatters_all()
 
     def is_member(self, points: Mask) -> bool:
         """Whether these points are a member. For rows, write `rows in family`."""

@@ -12,11 +12,12 @@ from optsup.core.deadline import Deadline, OutOfBudget
 from optsup.core.errors import InputError, TooLargeError, require_choice
 from optsup.core.search import Search
 from optsup.core.words import counted
-from optsup.families import costs
+from optsup.families import costs, quick
 from optsup.families.base import Family, OnColumns
 from optsup.families.chained import ChainCapacity, ChainSystem
 from optsup.families.closure import require_closure_system
 from optsup.families.columns import Columns
+from optsup.families.quick import Quick
 from optsup.families.routes.levels import GridSweep, LineSweep
 from optsup.families.unions import Union, UnionCapacity
 from optsup.families.view import Alike, View
@@ -47,7 +48,9 @@ class _Cuts(OnColumns, ChainSystem):
         for chain in sorted(np.flatnonzero(levels).tolist(), key=lambda chain: self._limits[chain][0]):
             (column, lower), point = self._limits[chain], (self.chains.depth[chain] == levels[chain]).argmax()
             name = self.coordinates.names[column]
-            intervals.setdefault(name, [None, None])[not lower] = self.coordinates.records(point[None])[0][name]
+            intervals.setdefault(name, [None, None])[not lower] = self.coordinates.records(point[None])[0][
+                name
+            ]
         return Box(self.coordinates.axes, intervals)
 
     @property
@@ -57,7 +60,9 @@ class _Cuts(OnColumns, ChainSystem):
 
 class _CutCapacity(ChainCapacity):
     def __init__(self, family: _Cuts, axes: list[int], bounded: bool) -> None:
-        super().__init__(family, has_unique_generators=bool((family.chains.top[axes] == family.n_points).all()))
+        super().__init__(
+            family, has_unique_generators=bool((family.chains.top[axes] == family.n_points).all())
+        )
         self._n_sides, self._bounded = len(axes) * (1 + bounded), bounded
 
     def vc_ceiling(self) -> int:
@@ -94,8 +99,8 @@ class _LineCapacity(_CutCapacity):
 class Boxes(_Cuts):
     """Axis-parallel boxes: an interval in each column. The empty set is one.
 
-    The heaviest is found by a sweep, in O(n) on a line and O(n^2 log n) in the plane. More columns need branch
-    and bound.
+    The heaviest is found by a sweep, in O(n) on a line and O(n^2 log n) in the plane. More columns need
+    branch and bound.
 
     Parameters
     ----------
@@ -174,7 +179,9 @@ class Orthants(_Cuts):
             return
         each = [each] * dimension if isinstance(each, str) else each
         if len(each) != dimension:
-            raise InputError(f"directions has {counted(len(each), 'value')} for {counted(dimension, 'column')}.")
+            raise InputError(
+                f"directions has {counted(len(each), 'value')} for {counted(dimension, 'column')}."
+            )
         for direction in each:
             require_choice('directions, unless it is "all",', direction, ("upper", "lower"))
         self._set_limits(columns, [(j, direction == "upper") for j, direction in enumerate(each)])
@@ -184,6 +191,9 @@ class Orthants(_Cuts):
 
     def describe(self, members: Mask) -> Shape:
         return (self._every or super()).describe(members)
+
+    def quick(self, mass: Ints) -> Quick:
+        return (self._every or super()).quick(mass)
 
     def _likely_parts(self, inside: Mask, outside: Mask) -> Iterator[int]:
         assert self._every is not None
@@ -223,12 +233,22 @@ class _EveryDirection(Union):
     def _likely_parts(self, inside: Mask, outside: Mask) -> Iterator[int]:
         if not inside.any():
             return iter([0])
-        held, avoided, digits = self._ranks[inside], self._ranks[outside], 1 << np.arange(self._ranks.shape[1])[::-1]
+        held, avoided, digits = (
+            self._ranks[inside],
+            self._ranks[outside],
+            1 << np.arange(self._ranks.shape[1])[::-1],
+        )
         below, above = np.divmod(
-            np.unique((avoided < held.min(axis=0)) @ digits * len(self.parts) + (avoided > held.max(axis=0)) @ digits),
+            np.unique(
+                (avoided < held.min(axis=0)) @ digits * len(self.parts)
+                + (avoided > held.max(axis=0)) @ digits
+            ),
             len(self.parts),
         )
         return (down for down in range(len(self.parts)) if ((below & ~down) | (above & down)).all())
+
+    def quick(self, mass: Ints) -> Quick:
+        return quick.any_orthant(self._ranks, mass)
 
     @property
     def capacity(self) -> UnionCapacity:
@@ -237,4 +257,6 @@ class _EveryDirection(Union):
 
 def _one_direction(columns: Columns, number: int) -> View:
     digits = format(number, f"0{len(columns.values)}b")
-    return View(Orthants(columns, ["lower" if it == "1" else "upper" for it in digits]), np.arange(len(columns.ranks)))
+    return View(
+        Orthants(columns, ["lower" if it == "1" else "upper" for it in digits]), np.arange(len(columns.ranks))
+    )

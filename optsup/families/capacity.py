@@ -1,7 +1,7 @@
 """What a family knows about its own size, for `optsup.capacity` to build on.
 
-A capacity object is made for one job, and keeps that job's tables. Where a method takes an `effort`, it raises
-OutOfBudget if it would take more than about so many seconds.
+A capacity object is made for one job, and keeps that job's tables. Where a method takes an `effort`, it
+raises OutOfBudget if it would take more than about so many seconds.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -102,7 +102,9 @@ class ClosureCapacity(Capacity):
         everything = np.arange(self.n_points)
         return (
             self.n_points <= self.vc_ceiling()
-            and all(is_extreme(self.family, everything, point) for point in everything[:: 1 + self.n_points // 8])
+            and all(
+                is_extreme(self.family, everything, point) for point in everything[:: 1 + self.n_points // 8]
+            )
             and self.shatters(everything)
         )
 

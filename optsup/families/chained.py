@@ -13,9 +13,10 @@ from optsup.core.deadline import Deadline
 from optsup.core.errors import MEMORY_LIMIT
 from optsup.core.once import once
 from optsup.core.search import Search
-from optsup.families import costs
+from optsup.families import costs, quick
 from optsup.families.capacity import ClosureCapacity
 from optsup.families.closure import ClosureSystem
+from optsup.families.quick import Quick
 from optsup.families.routes.levels import LevelBranching
 from optsup.families.view import View
 from optsup.regions import Rows, Shape
@@ -51,6 +52,9 @@ class ChainSystem(ClosureSystem):
         depth, close = self.chains.depth[:, point_of], View(self, point_of).close
         return chain_model(depth, self.chains.top, weights, close, needs_empty=needs_empty)
 
+    def quick(self, mass: Ints) -> Quick:
+        return quick.intersections(self.chains, mass)
+
     @property
     def capacity(self) -> ClosureCapacity:
         return ChainCapacity(self)
@@ -71,7 +75,9 @@ class ChainCapacity(ClosureCapacity):
 
     def traces(self, points: Array) -> Mask:
         codes = {(1 << len(points)) - 1}
-        for depths, top in zip(self._chains.depth[:, points].tolist(), self._chains.top.tolist(), strict=True):
+        for depths, top in zip(
+            self._chains.depth[:, points].tolist(), self._chains.top.tolist(), strict=True
+        ):
             levels = {
                 sum((depth >= level) << i for i, depth in enumerate(depths)) for level in {*depths, top}
             }

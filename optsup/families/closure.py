@@ -24,9 +24,9 @@ if TYPE_CHECKING:
 class ClosureSystem(Family):
     """A family with a least member around every set: it holds all rows, and the intersection of any members.
 
-    A subclass writes `close` and `describe`, on Boolean masks of points. Searches, generators, the VC dimension
-    and counts follow. `closure`, `extreme_points`, `implies` and `independent` take rows, as a Boolean mask or
-    as positions.
+    A subclass writes `close` and `describe`, on Boolean masks of points. Searches, generators, the VC
+    dimension and counts follow. `closure`, `extreme_points`, `implies` and `independent` take rows, as a
+    Boolean mask or as positions.
 
     Parameters
     ----------

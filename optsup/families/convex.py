@@ -17,18 +17,23 @@ from optsup.core.deadline import Deadline, OutOfBudget
 from optsup.core.errors import InputError
 from optsup.core.once import once
 from optsup.core.search import Search
-from optsup.families import costs
+from optsup.core.witnesses import Witnesses
+from optsup.families import costs, quick
 from optsup.families.base import Family, OnColumns
 from optsup.families.boxes import Boxes
 from optsup.families.capacity import ClosureCapacity
 from optsup.families.closure import ClosureSystem
 from optsup.families.columns import Columns
+from optsup.families.quick import Quick
 from optsup.families.routes.hulls import PolygonSweep, PolytopeBranching
 from optsup.families.view import View
-from optsup.regions import Hull, Shape
+from optsup.regions import HalfSpace, Hull, Intersection, Shape
 
 if TYPE_CHECKING:
     from optsup.models.builder import SetModel
+
+# Above the plane, the hull of more points than this takes seconds to find and pages to print.
+_MOST_FOR_CORNERS = 200
 
 
 class ConvexSets(OnColumns, ClosureSystem):
@@ -43,8 +48,8 @@ class ConvexSets(OnColumns, ClosureSystem):
     X
         A table or array with one row for each observation. Columns hold numbers or dates.
     lonlat
-        The two columns are longitude and latitude in degrees, and regions are convex on the sphere: their edges
-        are great circles. Places are resolved to about a centimetre.
+        The two columns are longitude and latitude in degrees, and regions are convex on the sphere: their
+        edges are great circles. Places are resolved to about a centimetre.
 
     Attributes
     ----------
@@ -54,8 +59,8 @@ class ConvexSets(OnColumns, ClosureSystem):
     Raises
     ------
     InputError
-        If a cell is missing or infinite, or a column has no distances. With `lonlat`, if no hemisphere holds all
-        rows. Without it, if columns named like longitude and latitude straddle longitude 180.
+        If a cell is missing or infinite, or a column has no distances. With `lonlat`, if no hemisphere holds
+        all rows. Without it, if columns named like longitude and latitude straddle longitude 180.
 
     References
     ----------
@@ -87,6 +92,7 @@ class ConvexSets(OnColumns, ClosureSystem):
         Family.__init__(self, columns.point_of_row)
         self.hulls = Hulls.of_columns(columns.typed)
         self.dimension = self.hulls.dimension
+        self._facets: Witnesses[Any] = Witnesses()
         self._line = Boxes(np.arange(self.n_points)[:, None]) if self.dimension == 1 else None
         if self._line:
             self.route = self._line.route
@@ -98,11 +104,14 @@ class ConvexSets(OnColumns, ClosureSystem):
         lon, lat = sphere.lonlat_of(columns.names, columns.values)
         if (tangent := sphere.tangent_point(lon, lat)) is None:
             raise InputError(
-                "The places fit in no hemisphere, so convex regions of the sphere cannot be formed from them. "
+                "The places fit in no hemisphere, so they have no convex regions on the sphere. "
                 "Use Balls(X, lonlat=True), or take one part of the world at a time."
             )
         flat = Columns.of(np.column_stack(sphere.gnomonic(lon, lat, tangent)[:2]))
-        point_of_row, first = flat.point_of_row[columns.point_of_row], np.unique(flat.point_of_row, return_index=True)[1]
+        point_of_row, first = (
+            flat.point_of_row[columns.point_of_row],
+            np.unique(flat.point_of_row, return_index=True)[1],
+        )
         self.coordinates = replace(columns.take(first), point_of_row=point_of_row)
         self.name, self._tangent = "convex sets on the sphere", tangent
         return replace(flat, point_of_row=point_of_row)
@@ -117,18 +126,41 @@ class ConvexSets(OnColumns, ClosureSystem):
         simplex = None if np.ndim(implied) else self.hulls.simplex(np.flatnonzero(points), implied)
         return np.flatnonzero(self.extremes(points)) if simplex is None else simplex
 
+    def is_member(self, points: Mask) -> bool:
+        if (polytope := self._polytope(points)) is not None:
+            return np.array_equal(polytope.contains(self.coordinates.frame()), points)
+        return super().is_member(points)
+
     def describe(self, members: Mask) -> Shape:
-        corners = self.hulls.polygon(np.flatnonzero(members)) if self.dimension == 2 else np.flatnonzero(self.extremes(members))
-        return Hull(self.coordinates.points(corners), tangent=self._tangent)
+        if (polytope := self._polytope(members)) is not None:
+            return polytope
+        return Hull(self.coordinates.points(np.flatnonzero(self.extremes(members))), tangent=self._tangent)
+
+    def _polytope(self, members: Mask) -> Shape | None:
+        """A large set as the quick search's few half-spaces, in place of its many corners."""
+        if members.sum() <= _MOST_FOR_CORNERS or not (facets := self._facets.of(members)):
+            return None
+        return Intersection(
+            [HalfSpace(self.coordinates.points(np.array([edge])), normal) for normal, edge in facets]
+        )
 
     def model(self, weights: Ints, point_of: Ints, deadline: Deadline) -> "SetModel":
         from optsup.models.copoints import copoint_model
 
         capacity = self.capacity
-        if capacity.n_attributes is None or self.n_points ** (self.dimension + 1) > costs.copoint_entries(self.dimension):
+        if capacity.n_attributes is None or self.n_points ** (self.dimension + 1) > costs.copoint_entries(
+            self.dimension
+        ):
             return super().model(weights, point_of, deadline)
         copoints = capacity.context(deadline).copoints(point_of[weights < 0], point_of[weights > 0], deadline)
         return copoint_model(weights, copoints, View(self, point_of).close)
+
+    def quick(self, mass: Ints) -> Quick:
+        if self._line:
+            return self._line.quick(mass)
+        if self.dimension == 2:
+            return quick.polygons(self.hulls.rounded, mass)
+        return quick.polytopes(np.column_stack(self.coordinates.typed), mass, self._facets.remember)
 
     @property
     def capacity(self) -> Any:
@@ -169,7 +201,10 @@ class _HullCapacity(ClosureCapacity):
     def shattering_model(self, deadline: Deadline) -> "SetModel":
         from optsup.models.copoints import shattering_model
 
-        if self.n_attributes is None or self.n_points ** (self.family.dimension + 1) > costs.SHATTERING_ENTRIES:
+        if (
+            self.n_attributes is None
+            or self.n_points ** (self.family.dimension + 1) > costs.SHATTERING_ENTRIES
+        ):
             return super().shattering_model(deadline)
         points = np.arange(self.n_points)
         return shattering_model(self.n_points, self.context(deadline).copoints(points, points, deadline))

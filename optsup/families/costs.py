@@ -1,7 +1,8 @@
 """What the routes are expected to cost, and how they share their time.
 
-Choices between routes rest on these models and never on the clock, so that they repeat on any machine. Seconds
-are those of one core with 512-bit vectors, fitted on shuffled labels; a factor of two does not matter.
+Choices between routes rest on these models and never on the clock, so that they repeat on any machine.
+Seconds are those of one core with 512-bit vectors, fitted on shuffled labels; a factor of two does not
+matter.
 """
 
 import math

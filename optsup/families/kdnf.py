@@ -15,9 +15,11 @@ from optsup.core.literals import Literal, with_negations
 from optsup.core.once import once
 from optsup.core.search import Search
 from optsup.core.terms import Terms
+from optsup.families import quick
 from optsup.families.base import Family
 from optsup.families.capacity import Capacity
 from optsup.families.chained import ChainSystem
+from optsup.families.quick import Quick
 from optsup.families.routes.terms import Complements, TermBranching
 from optsup.families.ruled import OnLiterals
 from optsup.regions import Rule, Shape
@@ -39,8 +41,8 @@ class KDNF(OnLiterals):
     k
         The most literals in a term.
     max_terms
-        The most terms in a rule; None for any number. The complements of the members are then a closure system,
-        `closure_system`, which carries the closure and the generators.
+        The most terms in a rule; None for any number. The complements of the members are then a closure
+        system, `closure_system`, which carries the closure and the generators.
 
     Attributes
     ----------
@@ -179,6 +181,10 @@ class KDNF(OnLiterals):
         covers = unpack(useful.bits, self.n_points)[:, point_of]
         return union_model(covers, self.max_terms, weights, join, terms_like)
 
+    def quick(self, mass: Ints) -> Quick:
+        truth = unpack(self.literal_bits, self.n_points)
+        return quick.unions_of_terms(truth, self.literals, self.k, self.max_terms, mass)
+
     @property
     def capacity(self) -> Capacity:
         return _ComplementCapacity(self) if self.is_complemented else _TermCapacity(self)
@@ -208,7 +214,10 @@ class _TermCapacity(Capacity):
 
     def traces(self, points: Array) -> Mask:
         covering = unpack(self.family.covers.intents()[points], len(self.family.terms))
-        traces, reached = np.unique(covering.T @ (1 << np.arange(len(points)))), np.arange(1 << len(points)) == 0
+        traces, reached = (
+            np.unique(covering.T @ (1 << np.arange(len(points)))),
+            np.arange(1 << len(points)) == 0,
+        )
         for _ in range(min(self.family.max_terms, len(points))):
             so_far = np.flatnonzero(reached)
             for block in np.array_split(traces, 1 + len(traces) * len(so_far) // 2**22):

@@ -24,7 +24,8 @@ from optsup.families.routes.modelled import ModelRoute, check_route
 from optsup.families.routes.parts import attempt
 from optsup.regions import Found
 
-# Weights that are not short decimals are rounded up at this many bits of their total, which leaves room for sums.
+# Weights that are not short decimals are rounded up at this many bits of their total, which leaves room for
+# sums.
 _WEIGHT_BITS = 58
 # A bound this near the value, as a share of it, agrees with it in all the digits that are printed.
 _SAME = 1e-10
@@ -39,8 +40,8 @@ class Maximum(Found):
     members
         One Boolean for each row.
     shape, description, details
-        The set in the table's own columns: as an object, as a phrase and as data. `contains(table)` applies it
-        to new rows.
+        The set in the table's own columns: as an object, as a phrase and as data. `contains(table)` applies
+        it to new rows.
     value
         Its weight.
     bound
@@ -85,8 +86,8 @@ def maximize(
     weights
         One finite number for each row.
     solver
-        "auto" takes the fastest exact route; where a proof is far past the time limit, it returns the best set
-        of a local search and a bound. "highs", "gurobi" or "pulp" solves the family's model there.
+        "auto" takes the fastest exact route; where a proof is far past the time limit, it returns the best
+        set of a local search and a bound. "highs", "gurobi" or "pulp" solves the family's model there.
     time_limit
         Seconds, after which the best set found and a valid bound are returned; None for no limit.
 
@@ -123,8 +124,10 @@ def maximize(
     return run_within(time_limit, partial(_in_integers, solve, values))
 
 
-def _in_integers(solve: Callable[[Ints, float, Deadline], Maximum], weights: Array, deadline: Deadline) -> Maximum:
-    """`solve(integers, unit, deadline)` for any weights. They are only ever raised, so the bound stays valid."""
+def _in_integers(
+    solve: Callable[[Ints, float, Deadline], Maximum], weights: Array, deadline: Deadline
+) -> Maximum:
+    """`solve(integers, unit, deadline)` for any weights. They are only ever raised, so bounds stay valid."""
     floats = weights.astype(float)
     if (short := short_decimals(weights)) is not None and np.abs(floats).sum() * 10 ** short[1] < 2**61:
         return solve(short[0], 10 ** short[1], deadline)
@@ -132,7 +135,9 @@ def _in_integers(solve: Callable[[Ints, float, Deadline], Maximum], weights: Arr
     floor = -2 * floats[floats > 0].sum() or floats[floats < 0].max()
     for raised in (np.maximum(floats, floor), floats):
         shift = _WEIGHT_BITS - math.frexp(np.abs(raised).sum())[1]
-        integers = np.maximum(np.ceil(np.ldexp(raised, shift)), np.where(raised > 0, 1, -np.inf)).astype(np.int64)
+        integers = np.maximum(np.ceil(np.ldexp(raised, shift)), np.where(raised > 0, 1, -np.inf)).astype(
+            np.int64
+        )
         best = solve(integers, 1, deadline)
         if (raised == floats)[best.members].all():
             break
@@ -153,8 +158,8 @@ def solve_all(
 ) -> list[Maximum]:
     """The maximum for each weighting of the points, in multiples of `unit`.
 
-    They run `side_by_side`, or else in turn with equal shares of the time, so that none starves another. Unless
-    asked to `prove`, "auto" skips a proof that is not nearly free.
+    They run `side_by_side`, or else in turn with equal shares of the time, so that none starves another.
+    Unless asked to `prove`, "auto" skips a proof that is not nearly free.
     """
     divisor = int(np.gcd.reduce(np.concatenate(list(weightings.values())))) or 1
     patience = math.inf if prove else costs.NEARLY_FREE
@@ -215,7 +220,7 @@ def settle(family: Family, solver: str, search: Search) -> None:
 
 def _refine(family: Family, search: Search) -> None:
     before = search.value
-    family.guess(search)
+    family.quick(np.bincount(family.point_of_row)).refine(search)
     if search.value > before:
         search.route = "local search"
 
@@ -224,7 +229,9 @@ def heaviest(family: Family, solver: str, weights: Ints, target: int | None, dea
     """`Family.heaviest`, on the route that `solver` names."""
     if solver == "auto":
         return family.heaviest(weights, target, deadline)
-    return in_turn(partial(family.route.by_model, family, models=ModelRoute(solver)), weights, target, deadline)
+    return in_turn(
+        partial(family.route.by_model, family, models=ModelRoute(solver)), weights, target, deadline
+    )
 
 
 def exact_seconds(family: Family, weights: Ints, deadline: Deadline) -> float:

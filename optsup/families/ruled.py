@@ -28,7 +28,9 @@ class OnLiterals(Family):
         frame = as_frame(table, argument)
         remedy = f"Use {type(self).__name__}.from_table to turn such columns into attributes."
         self.index = index_of(table)
-        self._use(pd.DataFrame(booleans(frame, remedy), columns=frame.columns), list(map(Literal, frame.columns)))
+        self._use(
+            pd.DataFrame(booleans(frame, remedy), columns=frame.columns), list(map(Literal, frame.columns))
+        )
 
     def _read_table(self, table: Any, cuts: int | None, scales: Mapping[Any, str] | None) -> None:
         frame = as_frame(table, "table", allow_missing=True).copy()

@@ -10,8 +10,10 @@ from optsup.algorithms.orders import condense
 from optsup.core.arrays import Ints, Mask, distinct_rows
 from optsup.core.errors import InputError
 from optsup.core.witnesses import Witnesses
+from optsup.families import quick
 from optsup.families.base import Family, OnColumns
 from optsup.families.columns import Columns
+from optsup.families.quick import Quick
 from optsup.families.routes.cuts import Order
 from optsup.families.unions import Union
 from optsup.families.upsets import OrderSystem
@@ -24,8 +26,8 @@ _NAME = "star-shaped sets"
 class StarShaped(OnColumns, Union):
     """The sets that hold, for some row as the centre, every row between it and a member, column by column.
 
-    For one centre these are the upsets of "is nearer the centre", so a statistic costs one minimum cut for each
-    distinct row.
+    For one centre these are the upsets of "is nearer the centre", so a statistic costs one minimum cut for
+    each distinct row.
 
     Parameters
     ----------
@@ -101,6 +103,11 @@ class StarShaped(OnColumns, Union):
         other, rows = self._without_tables(), np.flatnonzero(frequency)
         other._relate(self._between[np.ix_(rows, rows, rows)], self._row_numbers[rows])
         return other
+
+    def quick(self, mass: Ints) -> Quick:
+        if self._between is not None:
+            return super().quick(mass)
+        return quick.stars(self.coordinates.ranks, mass, self._centres.remember)
 
     def _likely_parts(self, inside: Mask, outside: Mask) -> Iterator[int]:
         """A point that lies between a failed centre and a member rules out all centres beyond it too."""

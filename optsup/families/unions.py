@@ -11,8 +11,10 @@ from optsup.core.deadline import Deadline
 from optsup.core.errors import InputError
 from optsup.core.once import once
 from optsup.core.tables import require_same_index
+from optsup.families import quick
 from optsup.families.base import Family, require_family
 from optsup.families.capacity import Capacity
+from optsup.families.quick import Quick
 from optsup.families.routes.parts import PartByPart
 from optsup.families.view import View, common_views, representatives
 from optsup.regions import Shape
@@ -50,6 +52,9 @@ class Union(Family):
     def model(self, weights: Ints, point_of: Ints, deadline: Deadline) -> "SetModel":
         raise InputError("A union has one model for each of its parts.")
 
+    def quick(self, mass: Ints) -> Quick:
+        return quick.either(self.parts, mass)
+
     @property
     def capacity(self) -> Capacity:
         return UnionCapacity(self)
@@ -66,7 +71,9 @@ class UnionCapacity(Capacity):
 
     def most_members(self) -> int:
         parts = representatives(self.family.parts)
-        return min(1 << self.n_points, sum(copies * it.family.capacity.most_members() for it, copies in parts))
+        return min(
+            1 << self.n_points, sum(copies * it.family.capacity.most_members() for it, copies in parts)
+        )
 
     def vc_ceiling(self) -> int:
         return min(self._ceiling, super().vc_ceiling())

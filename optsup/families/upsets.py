@@ -16,11 +16,12 @@ from optsup.core.errors import InputError, require_memory
 from optsup.core.once import once
 from optsup.core.search import Search
 from optsup.core.tables import as_frame, booleans
-from optsup.families import costs
+from optsup.families import costs, quick
 from optsup.families.base import Family, OnColumns, index_of
 from optsup.families.capacity import ClosureCapacity
 from optsup.families.closure import ClosureSystem
 from optsup.families.columns import Columns
+from optsup.families.quick import Quick
 from optsup.families.routes.cuts import MinimumCut, Order
 from optsup.regions import EVERYTHING, NOTHING, Rows, Shape, Upset
 
@@ -47,6 +48,11 @@ class OrderSystem(ClosureSystem):
 
         covers = self.order.covers(deadline)
         return upset_model(covers.below, covers.above, weights, point_of)
+
+    def quick(self, mass: Ints) -> Quick:
+        if self.order.ranks is not None:
+            return quick.upsets(self.order.ranks.astype(np.int64, copy=False), mass)
+        return quick.upsets_of_relation(np.asarray(self.order.leq), self.order.covers(Deadline()), mass)
 
     @property
     def capacity(self) -> ClosureCapacity:
@@ -150,7 +156,9 @@ class Upsets(OnColumns, OrderSystem):
             return Rows(f"at or above one of the rows {rows}", {"minimal_rows": rows})
         columns = self.coordinates
         tops = zip(columns.names, columns.values, columns.ranks.argmax(axis=0), strict=True)
-        return Upset(columns.points(minimal), [name for name, values, top in tops if values[top] < values.max()])
+        return Upset(
+            columns.points(minimal), [name for name, values, top in tops if values[top] < values.max()]
+        )
 
 
 class _OrderCapacity(ClosureCapacity):
@@ -202,7 +210,10 @@ class _OrderCapacity(ClosureCapacity):
         return self.layers(effort, deadline).count(None, deadline)[0]
 
     def count_generators(self, effort: float, deadline: Deadline) -> Sequence[int]:
-        layers, width = self.layers(effort, deadline), largest_antichain(self._order.covers(deadline), deadline)[1]
+        layers, width = (
+            self.layers(effort, deadline),
+            largest_antichain(self._order.covers(deadline), deadline)[1],
+        )
         if len(layers.tails) * width * 2 * costs.PRODUCT_SECONDS > effort:
             raise OutOfBudget
         return layers.count(width, deadline)

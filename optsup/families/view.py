@@ -43,7 +43,7 @@ class View(NamedTuple):
 
 
 def common_views(families: Sequence[Any]) -> tuple[Ints, list[View]]:
-    """For families on the same rows: each row's point among those that any tells apart, and each from there."""
+    """For families on the same rows: each row's point among those that any tells apart, and the views."""
     if len(lengths := sorted({family.n_rows for family in families})) != 1:
         raise InputError(f"The families must be built on the same rows, but have {lengths} rows.")
     first, point_of_row = distinct_rows(np.array([family.point_of_row for family in families]).T)

@@ -112,7 +112,7 @@ def test_count(name, data):
     assert count.exact and count.value == len(sets) and type(count.value) is int
     if count.by_rows:
         assert list(count.by_rows) == np.bincount(list(map(len, sets)), minlength=family.n_rows + 1).tolist()
-    assert family.most_members() >= len(sets)
+    assert family.capacity.most_members() >= len(sets)
 
 
 @fewer

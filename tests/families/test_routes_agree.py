@@ -59,7 +59,7 @@ def test_lazy_rows_agree_with_tables(dimension, monkeypatch, without_heuristics)
     X = np.vstack([corners, corners[rng.integers(12, size=(6, 4))].sum(axis=1) // 4])
     weights = np.append(rng.integers(1, 4, 12), np.full(6, -3))
     expected = optsup.maximize(optsup.ConvexSets(X), weights).value
-    monkeypatch.setattr("optsup.families.convex._TABLE_BYTES", 0)
+    monkeypatch.setattr("optsup.families.costs.HYPERPLANE_BYTES", 0)
     for solver in ("highs", "gurobi"):
         assert (
             optsup.maximize(optsup.ConvexSets(X), weights, solver=solver).value
@@ -77,7 +77,7 @@ def test_few_enclosed_points_go_to_lazy_rows(n_points, dimension, monkeypatch):
     shuffled = np.array([rng.permutation(weights) for _ in range(3)])
     family = optsup.ConvexSets(X)
     lazy, resamples = optsup.maximize(family, weights), family.heaviest(shuffled, None, Deadline())
-    monkeypatch.setattr("optsup.families.convex._LAZY_SECONDS", 1e9)
+    monkeypatch.setattr("optsup.families.costs.LAZY_SECONDS", 1e9)
     branched = optsup.maximize(family, weights)
     assert (lazy.route, branched.route) == ("model on highs", "branch and bound")
     assert lazy.bound == lazy.value == branched.value < weights[weights > 0].sum()

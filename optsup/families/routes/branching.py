@@ -71,7 +71,11 @@ class Branching(Route, ABC):
         self, search: Search, steps: int, floor: int | None = None, deadline: Deadline | None = None
     ) -> int:
         """The steps that the proof took, at least 1; or 0 if it did not end."""
-        floor, deadline, finished = search.floor if floor is None else floor, deadline or search.deadline, False
+        floor, deadline, finished = (
+            search.floor if floor is None else floor,
+            deadline or search.deadline,
+            False,
+        )
         search.ledger[[FLOOR, UNSPENT]] = floor, steps
         with suppress(OutOfBudget):
             finished = not (deadline.expired or search.settled) and self.branch(search, steps, deadline)
@@ -81,7 +85,7 @@ class Branching(Route, ABC):
         return max(1, steps - int(search.ledger[UNSPENT])) * finished
 
     def _descend(self, search: Search, steps: int, deadline: Deadline | None = None) -> list[tuple[int, int]]:
-        """Lower the bound for as long as each proof takes at most `steps`. Lists each floor with its steps."""
+        """Lower the bound while each proof takes at most `steps`. Lists each floor with its steps."""
         proofs = []
         while not search.over:
             floor = search.cutoff + 4 * (search.bound - search.cutoff) // 5
@@ -122,7 +126,10 @@ class Branching(Route, ABC):
             search = Search(row, deadline, floor=floor, needs_set=False)
             if not spent:
                 family.guess(search)
-            if not (steps := self._attempt(search, costs.PILOT_STEPS * (1 if spent else 3))) and not search.settled:
+            if (
+                not (steps := self._attempt(search, costs.PILOT_STEPS * (1 if spent else 3)))
+                and not search.settled
+            ):
                 return math.inf
             floor, spent = search.cutoff, [*spent, steps]
         return self.row_seconds(weights[0]) + costs.STEP_SECONDS * float(np.mean(spent[1:] or spent))

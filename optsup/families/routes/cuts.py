@@ -43,14 +43,16 @@ class Order:
         return skyline(self.ranks, points)[1]
 
     def layers(self, most_edges: int, deadline: Deadline) -> Layers:
-        """The layered graph of the first linear extension that fits; each of the longest columns leads once."""
+        """The layered graph of the first linear extension that fits, with a long column leading."""
         if self.ranks is not None and len(self.ranks) > costs.LAYERED_POINTS:
             raise OutOfBudget
         covers = self.covers(deadline)
         orders = [np.arange(covers.n_points)]
         if (ranks := self.ranks) is not None:
             by_length = np.argsort(ranks.max(axis=0), kind="stable")
-            orders = [np.lexsort(ranks.T[[*by_length[by_length != lead], lead]]) for lead in by_length[:-4:-1]]
+            orders = [
+                np.lexsort(ranks.T[[*by_length[by_length != lead], lead]]) for lead in by_length[:-4:-1]
+            ]
         for order in orders:
             with suppress(OutOfBudget):
                 return Layers.build(covers.renumbered(order).upsets(), order, most_edges, deadline)
@@ -68,7 +70,9 @@ class MinimumCut(Route):
         search.route = "minimum cut"
         family.offer_trivial(search)
         with suppress(OutOfBudget):
-            members, bound = heaviest_upset(self.order.covers(search.deadline), search.weights, search.deadline)
+            members, bound = heaviest_upset(
+                self.order.covers(search.deadline), search.weights, search.deadline
+            )
             if search.weights[members].sum() > search.value:
                 search.offer(members)
             search.limit(bound)

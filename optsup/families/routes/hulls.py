@@ -106,7 +106,10 @@ class PolytopeBranching(HullRoute, Branching):
     def _simplex_seconds(self, weights: Ints) -> float:
         """What branching spends on simplices under the worst of `weights`; infinite if they do not fit."""
         most = int((weights > 0).sum(axis=-1).max(initial=0))
-        if not self.has_table or 2 * polytopes.fan_bytes(most, self.n_points, self.dimension) > costs.HYPERPLANE_BYTES:
+        if (
+            not self.has_table
+            or 2 * polytopes.fan_bytes(most, self.n_points, self.dimension) > costs.HYPERPLANE_BYTES
+        ):
             return math.inf
         return costs.SIMPLEX_SECONDS * most ** (self.dimension + 1) / (self.dimension + 1)
 
@@ -164,6 +167,9 @@ class PolytopeBranching(HullRoute, Branching):
         return 1e-4 * self.n_points + costs.LAZY_SECONDS * costs.LAZY_GROWTH ** min(enclosed, 500)
 
     def seconds(self, family: Sets, weights: Ints, deadline: Deadline) -> float:
-        if self._simplex_seconds(weights) <= costs.LAZY_SECONDS and self._table_seconds < costs.NEARLY_FREE / 3:
+        if (
+            self._simplex_seconds(weights) <= costs.LAZY_SECONDS
+            and self._table_seconds < costs.NEARLY_FREE / 3
+        ):
             return super().seconds(family, weights, deadline)
         return self._lazy_seconds(self._enclosed(weights[0], 60))

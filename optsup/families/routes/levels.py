@@ -37,7 +37,13 @@ class LevelBranching(_Climbing, Branching):
     def branch(self, search: Search, steps: int, deadline: Deadline) -> bool:
         chains, before, held = self.chains, search.value, np.zeros(self.chains.n_points, bool)
         finished = intersections.branch(
-            chains.context(deadline).intents, self._starts, search.weights, search.ledger, steps, deadline.flag, held
+            chains.context(deadline).intents,
+            self._starts,
+            search.weights,
+            search.ledger,
+            steps,
+            deadline.flag,
+            held,
         )
         if search.needs_set and search.value > before:
             search.offer(chains.members(chains.tightest(held & (search.weights > 0))))
@@ -99,5 +105,8 @@ class GridSweep(_Climbing):
         return costs.grid_seconds(weights, self._n_starts if self._bounded else 32)
 
     def seconds(self, family: Sets, weights: Ints, deadline: Deadline) -> float:
-        fits = Grid.n_bytes(family.n_points, int(self.chains.top[self._axes].max()), self._bounded) <= MEMORY_LIMIT
+        fits = (
+            Grid.n_bytes(family.n_points, int(self.chains.top[self._axes].max()), self._bounded)
+            <= MEMORY_LIMIT
+        )
         return costs.grid_seconds(weights, self._n_starts) if fits else math.inf

@@ -25,7 +25,9 @@ def attempt(family: Family, search: Search, least_seconds: float | None = None) 
     if not search.needs_set:
         return family.search(search)
     with suppress(TooLargeError):
-        if search.affords(family.route.least_seconds(search.weights) if least_seconds is None else least_seconds):
+        if search.affords(
+            family.route.least_seconds(search.weights) if least_seconds is None else least_seconds
+        ):
             family.search(search)
 
 
@@ -87,7 +89,11 @@ class PartByPart(Route):
 
     def seconds(self, family: Sets, weights: Ints, deadline: Deadline) -> float:
         return sum(
-            copies * (part.family.route.seconds(part.family, part.push(weights), deadline) + costs.line_seconds(family.n_points))
+            copies
+            * (
+                part.family.route.seconds(part.family, part.push(weights), deadline)
+                + costs.line_seconds(family.n_points)
+            )
             for part, copies in representatives(self._parts)
         )
 
@@ -129,7 +135,9 @@ class BestFirst(Alternation):
     def seconds(self, family: Sets, weights: Ints, deadline: Deadline) -> float:
         other = self._other.family
         node_seconds = costs.NODE_SECONDS + other.route.seconds(other, self._other.push(weights), deadline)
-        most_nodes = costs.PILOT_STEPS * costs.STEP_SECONDS / max(node_seconds, self.least_seconds(weights[0]))
+        most_nodes = (
+            costs.PILOT_STEPS * costs.STEP_SECONDS / max(node_seconds, self.least_seconds(weights[0]))
+        )
         family.offer_trivial(search := Search(weights[0], deadline))
         n_nodes = self._explore(search, most_nodes)
         return node_seconds * n_nodes if search.settled else math.inf
@@ -143,7 +151,9 @@ class BestFirst(Alternation):
             bound, _, low, high = heapq.heappop(queue)
             outer, inner = ((depth >= levels[:, None]).all(axis=0) for levels in (low, high))
             hopeful = other.push(np.where(weights > 0, outer, inner) * weights)
-            other.family.search(step := Search(hopeful, search.deadline, floor=search.cutoff, patience=search.patience))
+            other.family.search(
+                step := Search(hopeful, search.deadline, floor=search.cutoff, patience=search.patience)
+            )
             held = other.lift(step.members)
             if step.value > search.cutoff:
                 search.offer(held & outer)

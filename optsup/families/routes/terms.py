@@ -36,7 +36,9 @@ class TermBranching(Branching):
         self._offer(search, self._weighted(search.weights).climb(self._most, work, search.deadline))
 
     def branch(self, search: Search, steps: int, deadline: Deadline) -> bool:
-        terms, finished = self._weighted(search.weights).branch(self._most, search.ledger, steps, deadline.flag)
+        terms, finished = self._weighted(search.weights).branch(
+            self._most, search.ledger, steps, deadline.flag
+        )
         if search.needs_set:
             self._offer(search, terms)
         return finished
