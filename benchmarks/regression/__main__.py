@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 from threadpoolctl import threadpool_limits
 
-from benchmarks.regression import real, synthetic
+from benchmarks.regression import chance, real, synthetic
 
 # Scaling comes first, so that its peak memory is its own.
-PARTS = ("scaling", "recovery", "covers", "real")
+PARTS = ("scaling", "recovery", "covers", "chance", "wide", "real", "classes")
 
 
 @click.command()
@@ -19,7 +19,7 @@ PARTS = ("scaling", "recovery", "covers", "real")
 @click.option("--plot", metavar="OUT", help="Draw risk against coverage on the four data sets.")
 def main(parts, data, first_seed, splits, plot):
     """Run the regression benchmarks, or the named parts, on one core."""
-    if data is None and (plot or "real" in parts):
+    if data is None and (plot or {"real", "classes"} & set(parts)):
         raise click.UsageError(
             f"Give --data, a folder with {', '.join(f'{name}.csv' for name in real.DRAWN)}."
         )
@@ -28,6 +28,9 @@ def main(parts, data, first_seed, splits, plot):
         "scaling": synthetic.scaling,
         "recovery": lambda: synthetic.recovery(seeds),
         "covers": lambda: synthetic.covers(seeds),
+        "chance": lambda: chance.report(seeds),
+        "wide": synthetic.wide,
+        "classes": lambda: real.classes(data, split_numbers) if data else print("Skipped: no --data."),
         "real": lambda: real.compare(data, split_numbers) if data else print("Skipped: no --data."),
     }
     with threadpool_limits(1):

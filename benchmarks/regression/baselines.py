@@ -1,4 +1,4 @@
-"""Two rivals of conditional regression. Each gives, for any coverage, held-out predictions and a row mask."""
+"""Two rivals of conditional regression. Each gives held-out predictions, and its risk for each."""
 
 import itertools
 
@@ -23,7 +23,7 @@ def best_subset(X, y, sparsity):
 
 
 def model_tree(X, y, X_test, sparsity, depth=3):
-    """A greedy tree on quartile cuts with a rule in each leaf; the best leaves are taken until covered."""
+    """A greedy tree on quartile cuts with a rule in each leaf. A row's risk is its leaf's training error."""
     cuts = [
         (j, cut) for j, column in enumerate(X.T) for cut in np.unique(np.quantile(column, [0.25, 0.5, 0.75]))
     ]
@@ -37,28 +37,28 @@ def model_tree(X, y, X_test, sparsity, depth=3):
                 splits.append((sum(best_subset(X[side], y[side], sparsity)[1] for side in sides), j, cut))
         if not splits:
             rule, error = best_subset(X[rows], y[rows], sparsity)
-            return [(error / rows.sum(), rows.mean(), rule, test_rows)]
+            return [(error / rows.sum(), rule, test_rows)]
         _, j, cut = min(splits)
         above, test_above = X[:, j] > cut, X_test[:, j] > cut
         return leaves(rows & above, test_rows & test_above, depth - 1) + leaves(
             rows & ~above, test_rows & ~test_above, depth - 1
         )
 
-    ranked = sorted(
-        leaves(np.ones(len(X), bool), np.ones(len(X_test), bool), depth), key=lambda leaf: leaf[0]
-    )
-    predicted, covered_before, so_far = np.zeros(len(X_test)), np.zeros(len(X_test)), 0.0
-    for _, share, rule, test_rows in ranked:
-        predicted[test_rows], covered_before[test_rows] = rule(X_test[test_rows]), so_far
-        so_far += share
-    return lambda coverage: (predicted, covered_before < coverage)
+    predicted, risk = np.zeros((2, len(X_test)))
+    for error, rule, test_rows in leaves(np.ones(len(X), bool), np.ones(len(X_test), bool), depth):
+        predicted[test_rows], risk[test_rows] = rule(X_test[test_rows]), error
+    return predicted, risk
 
 
 def selective(X, y, X_test, sparsity):
     """The global rule, abstaining where a random forest expects a large error."""
     rule, _ = best_subset(X, y, sparsity)
-    forest = RandomForestRegressor(
-        100, min_samples_leaf=5, max_features=1 / 3, oob_score=True, random_state=0
-    )
-    risk = forest.fit(X, (rule(X) - y) ** 2).predict(X_test)
-    return lambda coverage: (rule(X_test), risk <= np.quantile(forest.oob_prediction_, coverage))
+    forest = RandomForestRegressor(100, min_samples_leaf=5, max_features=1 / 3, random_state=0)
+    return rule(X_test), forest.fit(X, (rule(X) - y) ** 2).predict(X_test)
+
+
+def loss_at(coverage, predicted, risk, y):
+    """The mean squared error on exactly this share of the rows, least risk first; ties count in part."""
+    _, level, counts = np.unique(risk, return_inverse=True, return_counts=True)
+    shares = np.clip((coverage * len(y) - (counts.cumsum() - counts)) / counts, 0, 1)
+    return np.average((predicted - y) ** 2, weights=shares[level])

@@ -56,15 +56,33 @@ def scaling():
         data = LARGEST(0, m=m)
         model, seconds = fit(data, 0, sparsity=2)
         times.append(seconds)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-            2**20 if sys.platform == "darwin" else 2**10
-        )
         table = np.hstack([data.X, data.conditions])
         tree = f"{seconds / timed(model_tree, table, data.y, table[:1], 2)[1]:.2f}x" if m == 10_000 else "-"
         found = data.is_recovered_by(model)
-        print(
-            f"{m:>7,}  {found!s:>9}  {seconds:>7.2f}  {seconds / times[0]:>18.1f}x  {tree:>20}  {peak:>14.0f}"
-        )
+        growth = seconds / times[0]
+        print(f"{m:>7,}  {found!s:>9}  {seconds:>7.2f}  {growth:>18.1f}x  {tree:>20}  {peak():>14.0f}")
+
+
+def wide():
+    """5,000 rows of 200 numeric columns, with a segment that shows only in a pair of them."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, 200))
+    inside = (X[:, 0] > np.median(X[:, 0])) == (X[:, 1] > np.median(X[:, 1]))
+    segment = np.where(inside, X[:, 2] + rng.normal(0, 0.1, 5000), rng.normal(0, 2, 5000))
+    ConditionalRegressor().fit(X[:200, :5], segment[:200])  # Compiles.
+    print("target   time limit  seconds  recovered  peak MB so far")
+    for name, y, rows in (
+        ("segment", segment, inside),
+        ("noise", rng.normal(size=5000), np.ones(5000, bool)),
+    ):
+        for limit in (2, 300):
+            model, seconds = timed(ConditionalRegressor(time_limit=limit, random_state=0).fit, X, y)
+            found = np.array_equal(model.covers(X), rows)
+            print(f"{name:<9}{limit:>10}{seconds:>9.1f}{found!s:>11}{peak():>16.0f}")
+
+
+def peak():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def covers(seeds):

@@ -1,6 +1,7 @@
-"""The practical search: alternate between the rule and the condition, and validate the number of terms."""
+"""The practical search: alternate between the rule and the condition, for rising numbers of terms."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,15 +11,13 @@ from optsup.core.deadline import Deadline
 from optsup.regression.covering import Pool, cheapest
 from optsup.regression.prices import Pricer, Pricing
 from optsup.regression.problem import Pair, Problem
-from optsup.regression.tidying import whole_segment
 
 DEFAULT_MOST_TERMS = 16
 _ROUNDS = 4
-_FOLDS = 5
 _USUAL_TERMS = 3
-_STANDARD_ERRORS = 1.5
 _GAIN = 0.98  # More terms are worth validating only if they cut the training loss to this share.
 _MANY_TERMS = 2000
+_CLOSE = 1.5  # A segment is no segment if more terms cut its loss by more than this factor.
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,18 +45,26 @@ class Alternation:
             iterates.append(iterate)
         return min(iterates, key=lambda iterate: iterate.score)
 
-    def climb(self, starts: Floats, most_terms: int) -> tuple[dict[int, Iterate], Floats]:
-        """The best iterate for each number of terms that improves on fewer, and the starts behind them."""
+    def climb(self, starts: Floats, most_terms: int) -> dict[int, Iterate]:
+        """The best iterate for each number of terms that improves on fewer."""
         rungs: dict[int, Iterate] = {}
-        winners, least = {0}, math.inf
+        least = math.inf
         for slots in _ladder(most_terms):
-            tried = [*starts, *(rung.rule for rung in list(rungs.values())[-1:])]
-            iterates = [self.run(rule, slots) for rule in tried[: 2 if self.deadline.expired else None]]
-            winner = int(np.argmin([iterate.score for iterate in iterates]))
-            if not rungs or iterates[winner].score < _GAIN * least:
-                rungs[slots], least = iterates[winner], iterates[winner].score
-                winners.add(winner % len(starts))
-        return rungs, starts[sorted(winners)]
+            best = self.best([*starts, *(rung.rule for rung in list(rungs.values())[-1:])], slots)
+            if not rungs or best.score < _GAIN * least:
+                rungs[slots], least = best, best.score
+        return rungs
+
+    def best(self, starts: Sequence[Floats], slots: int) -> Iterate:
+        """Out of time, only the first start and the last are tried: the global and the latest fit."""
+        tried = (
+            rule for i, rule in enumerate(starts, 1) if i in (1, len(starts)) or not self.deadline.expired
+        )
+        return min((self.run(rule, slots) for rule in tried), key=lambda iterate: iterate.score)
+
+    def pair(self, iterate: Iterate, shortlist: Ints) -> Pair:
+        pair = self.problem.pair(iterate.rule, iterate.terms)
+        return replace(pair, terms=shortlist[pair.terms], borrows=self.pricer.borrows(pair.size))
 
     def _step(self, rule: Floats, slots: int) -> Iterate:
         key = rule.tobytes()
@@ -79,31 +86,58 @@ class Alternation:
             else:
                 score = problem.pair(rule, terms).error ** 2
             if not self.pricer.borrows(size):  # A rule flatters its own rows, the more so the fewer they are.
-                score *= (size / max(size - problem.n_unknowns, 1)) ** 2
+                score *= (size / max(size - problem.n_spent, 1)) ** 2
             self._fits[key] = Iterate(score, rule, terms)
         return self._fits[key]
 
 
-def search(problem: Problem, starts: Floats, most_terms: int, deadline: Deadline) -> list[Pair]:
-    """The best pair for each useful number of terms, the validated one first. Start 0 is the global fit."""
+@dataclass(frozen=True, eq=False)
+class Ladder:
+    """The best pair for each useful number of terms, and which of them to take unless validation objects."""
+
+    slots: list[int]
+    pairs: list[Pair]
+    pricing: Pricing
+    usual: int
+    is_sharp: bool  # The usual pair lies in a segment with a clear edge, and no other is much better.
+
+
+def search(problem: Problem, starts: Floats, most_terms: int, deadline: Deadline) -> Ladder:
+    """Start 0 is the global fit."""
     plain = Pricing.plain(problem, starts[0])
     shortlist = _shortlist(Alternation(problem, plain, deadline), starts, most_terms)
     narrow = replace(problem, cover=problem.cover.among(shortlist))
     alternation = Alternation(narrow, plain, deadline)
-    rungs, winners = alternation.climb(starts, most_terms)
-    sharp = next((slots for slots, rung in rungs.items() if _is_sharp(narrow, rung)), None)
+    rungs = alternation.climb(starts, most_terms)
+    sharp = next((slots for slots, rung in rungs.items() if is_sharp(narrow, rung.rule, rung.terms)), None)
     if not sharp and (smooth := plain.smoothed(problem)) != plain and not deadline.expired:
         alternation = Alternation(narrow, smooth, deadline)
-        rungs, winners = alternation.climb(starts, most_terms)
+        rungs = alternation.climb(starts, most_terms)
     usual = sharp or max(slots for slots in rungs if slots <= _USUAL_TERMS)
-    chosen = _validated(alternation, winners, list(rungs), usual)
-    pairs = [problem.pair(rung.rule, shortlist[rung.terms]) for rung in (rungs.pop(chosen), *rungs.values())]
-    return [replace(pair, borrows=alternation.pricer.borrows(pair.size)) for pair in pairs]
+    return Ladder(
+        list(rungs),
+        [alternation.pair(rung, shortlist) for rung in rungs.values()],
+        alternation.pricer.pricing,
+        list(rungs).index(usual),
+        bool(sharp) and rungs[usual].score <= _CLOSE * rungs[max(rungs)].score,
+    )
 
 
-def _is_sharp(problem: Problem, iterate: Iterate) -> bool:
-    """Whether the iterate lies in a segment that ends at a clear edge."""
-    segment = whole_segment(problem.cover, problem.mild_losses(iterate.rule), iterate.terms)
+def pairs_from(
+    problem: Problem, starts: Floats, pricing: Pricing, ladder: Sequence[int], deadline: Deadline
+) -> list[Pair]:
+    """The best pair for each of the numbers of terms in `ladder`."""
+    shortlist = _shortlist(Alternation(problem, Pricing(pricing.knee), deadline), starts, max(ladder))
+    alternation = Alternation(replace(problem, cover=problem.cover.among(shortlist)), pricing, deadline)
+    found: list[Iterate] = []
+    for slots in ladder:
+        found.append(alternation.best([*starts, *(last.rule for last in found[-1:])], slots))
+    return [alternation.pair(iterate, shortlist) for iterate in found]
+
+
+def is_sharp(problem: Problem, rule: Floats, terms: Ints) -> bool:
+    """Whether the pair lies in a segment that ends at a clear edge."""
+    segment = problem.segment(rule, terms)
     return segment is not None and not problem.cover.rows(segment).all()
 
 
@@ -123,32 +157,3 @@ def _shortlist(alternation: Alternation, starts: Floats, most_terms: int) -> Int
         if alternation.deadline.expired:
             break
     return np.unique(np.concatenate(kept))
-
-
-def _validated(whole: Alternation, starts: Floats, ladder: list[int], usual: int) -> int:
-    """Of the numbers of terms whose cross-validated loss is not clearly beaten, the nearest to `usual`.
-
-    Simply taking the least loss would follow the noise of validation, which is large on a small cover.
-    """
-    problem, pricing, deadline = whole.problem, whole.pricer.pricing, whole.deadline
-    cover, n_rows = problem.cover, len(problem.table)
-    if len(ladder) == 1:
-        return ladder[0]
-    losses, covered = np.zeros((len(ladder), n_rows)), np.zeros((len(ladder), n_rows), bool)
-    for fold in range(_FOLDS):
-        held_out = np.arange(n_rows) % _FOLDS == fold
-        part = replace(cover, active=~held_out, needed=math.ceil(cover.needed * (~held_out).sum() / n_rows))
-        alternation = Alternation(replace(problem, cover=part), pricing, deadline)
-        for rung, slots in enumerate(ladder):
-            if deadline.expired:
-                return usual
-            best = min((alternation.run(start, slots) for start in starts), key=lambda iterate: iterate.score)
-            each = pricing.losses(problem, best.rule) if pricing.knee else problem.mild_losses(best.rule)
-            losses[rung, held_out], covered[rung, held_out] = each[held_out], cover.rows(best.terms)[held_out]
-    losses *= covered
-    counts = covered.sum(axis=1)
-    means = np.where(counts > 0, losses.sum(axis=1) / np.maximum(counts, 1), losses.max())
-    influence = (losses - means[:, None] * covered) / np.maximum(counts, 1)[:, None]
-    errors = np.linalg.norm(influence - influence[means.argmin()], axis=1)
-    unbeaten = np.flatnonzero(means <= means.min() + _STANDARD_ERRORS * errors)
-    return ladder[unbeaten[np.abs(unbeaten - ladder.index(usual)).argmin()]]

@@ -1,88 +1,34 @@
-"""What the two estimators share: their options, and the way from checked input to a problem."""
+"""What the two estimators share: their options, their input, and how they are stored."""
 
 import math
-import numbers
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from optsup.core import tables
-from optsup.core.arrays import Mask
 from optsup.core.deadline import DEFAULT_TIME_LIMIT, Deadline, run_within
-from optsup.core.errors import InputError, TooLargeError, require_choice, require_count, require_memory
+from optsup.core.errors import InputError, require_choice, require_count
+from optsup.core.frames import has_names, to_pandas
 from optsup.core.literals import Literal
-from optsup.regression import encoding
-from optsup.regression.covering import Cover, terms_with_true
+from optsup.core.seeds import generator
+from optsup.core.words import counted
+from optsup.regression import stored
+from optsup.regression.formulas import Formula
+from optsup.regression.inputs import Sample, condition_frame, features, require_number, rows_needed
 from optsup.regression.methods import METHODS, Method, Run
-from optsup.regression.problem import Problem
-from optsup.regression.reporting import Vocabulary
-
-MAX_PREDICTORS = 500
-
-
-def generator(random_state: Any) -> np.random.Generator:
-    if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**31, size=4)
-    try:
-        return np.random.default_rng(random_state)
-    except (TypeError, ValueError):
-        raise InputError(
-            f"random_state must be None, a seed of 0 or more, or a generator; got {random_state!r}."
-        ) from None
-
-
-def require_number(name: str, value: Any, is_legal: Callable[[float], bool], legal: str) -> None:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not is_legal(float(value)):
-        raise InputError(f"{name} must be {legal}; got {value!r}.")
-
-
-def rows_needed(coverage: Any, n_rows: int) -> int:
-    require_number("coverage", coverage, lambda x: 0 < x <= 1, "a share of the rows, above 0 and at most 1")
-    return max(1, math.ceil(round(float(coverage) * n_rows, 6)))  # In floating point 0.07 * 100 exceeds 7.
-
-
-def back_end(solver: str) -> str:
-    if solver == "auto":
-        return "highs"
-    from optsup.solvers import check_solver
-
-    check_solver(solver)
-    return solver
-
-
-def features(X: Any) -> pd.DataFrame:
-    if not isinstance(X, pd.DataFrame):
-        array = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
-        X = X if isinstance(X, list | tuple | np.ndarray) else array
-    return encoding.named_frame(X, "X")
-
-
-def target(y: Any, frame: pd.DataFrame) -> pd.Series:
-    if y is None:
-        raise InputError("Regression requires y to be passed, but the target y is None.")
-    if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
-        y = y.iloc[:, 0]
-    column = tables.as_column(y if isinstance(y, pd.Series) else column_or_1d(y, warn=True), "y", len(frame))
-    name = "y" if column.name is None else str(column.name)
-    column = column.infer_objects()
-    if not tables.is_number(column):
-        _refuse_text(column, f"The target {name!r}", "Correct the value, or choose a numeric target.")
-    tables.require_complete(column, f"The target {name!r}")
-    return pd.Series(tables.numbers(column, name).astype(float), name=name)
-
-
-def _refuse_text(column: pd.Series, what: str, remedy: str) -> None:
-    row = int(pd.to_numeric(column.astype(str), errors="coerce").isna().to_numpy().argmax())
-    raise InputError(
-        f"{what} must hold numbers, but row {column.index[row]} holds {column.iloc[row]!r}. {remedy}"
-    )
+from optsup.regression.posing import Vocabulary, pose
+from optsup.solvers import chosen_solver
 
 
 class ListRegressor(RegressorMixin, BaseEstimator):
+    # Under scikit-learn's metadata routing, `conditions` can mean nothing else, so it need not be requested.
+    __metadata_request__fit: ClassVar = {"conditions": True}
+    __metadata_request__score: ClassVar = {"conditions": True}
+
     def __init__(
         self,
         *,
@@ -97,6 +43,8 @@ class ListRegressor(RegressorMixin, BaseEstimator):
         predictors: Any = None,
         always_include: Any = (),
         cuts: int | None = 3,
+        prediction_column: bool = False,
+        hinges: bool = False,
         max_candidates: int = 20_000,
         sketch_rows: int | None = None,
         solver: str = "auto",
@@ -114,6 +62,8 @@ class ListRegressor(RegressorMixin, BaseEstimator):
         self.predictors = predictors
         self.always_include = always_include
         self.cuts = cuts
+        self.prediction_column = prediction_column
+        self.hinges = hinges
         self.max_candidates = max_candidates
         self.sketch_rows = sketch_rows
         self.solver = solver
@@ -123,6 +73,17 @@ class ListRegressor(RegressorMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return getattr(self, "_is_fitted", False)
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_format": stored.FORMAT}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(stored.upgraded(state))
+
     def _check_options(self) -> float:
         """The norm to use, if the options are legal and agree."""
         require_choice("method", self.method, METHODS)
@@ -131,6 +92,9 @@ class ListRegressor(RegressorMixin, BaseEstimator):
         for name, least in (("sparsity", 0), ("max_terms", 1), ("sketch_rows", 1), ("cuts", 1)):
             if getattr(self, name) is not None:
                 require_count(name, getattr(self, name), least)
+        for name in ("prediction_column", "hinges"):
+            require_choice(name, getattr(self, name), (False, True))
+        rows_needed(self.coverage, 1)
         require_number("p", self.p, lambda p: p >= 1, "a number of at least 1, or infinity")
         if self.max_error is not None:
             require_number("max_error", self.max_error, lambda x: 0 <= x < math.inf, "None or at least 0")
@@ -142,70 +106,30 @@ class ListRegressor(RegressorMixin, BaseEstimator):
             raise InputError(f"Method 'max_norm' minimises the largest error. Leave out p={self.p}.")
         if math.isinf(self.p) and self.method not in ("auto", "max_norm"):
             raise InputError(f"Method {self.method!r} needs a finite p. Use 'max_norm' or 'auto'.")
+        if self.hinges and (self.method != "auto" or self.p != 2):
+            raise InputError("Hinges are fitted by least squares, so they need method 'auto' and p=2.")
         return math.inf if self.method == "max_norm" else float(self.p)
 
-    def _rule_columns(self, frame: pd.DataFrame) -> tuple[list[str], list[str]]:
-        """The columns that every rule has, and those that it may have."""
-        forced = encoding.chosen_columns(() if self.always_include is None else self.always_include, frame)
-        names = [name for name, column in frame.items() if tables.is_number(column)]
-        if self.predictors is not None:
-            names = encoding.chosen_columns(self.predictors, frame)
-        for name in (*forced, *names):
-            if not tables.is_number(frame[name]):
-                remedy = "Use it in the condition only, or code it as 0/1 columns."
-                _refuse_text(frame[name], f"The predictor {name!r}", remedy)
-        if len({*forced, *names}) > MAX_PREDICTORS:
-            raise TooLargeError(
-                f"There are {len({*forced, *names}):,} predictors, and the limit is {MAX_PREDICTORS}. "
-                "Name fewer in `predictors`."
-            )
-        return forced, [name for name in names if name not in forced]
+    def _method(self, shortcut: str | None = None) -> Method:
+        return Method(self.method, self.max_terms, int(self.max_candidates), self.sketch_rows, shortcut)
 
-    def _condition_source(self, frame: pd.DataFrame, conditions: Any) -> pd.DataFrame:
-        source = frame if conditions is None else encoding.condition_frame(conditions, len(frame))
-        self._given_names = None if conditions is None else list(source.columns)
-        if self.condition_columns is None:
-            return source
-        return source[encoding.chosen_columns(self.condition_columns, source)]
-
-    def _fit(self, X: Any, y: Any, conditions: Any, work: Callable[[Run, Vocabulary], None]) -> None:
+    def _fit(
+        self, X: Any, y: Any, conditions: Any, weights: Any, work: Callable[[Sample, Run, Vocabulary], None]
+    ) -> None:
         """Check the input, pose the problem, and hand it to `work` under the time limit."""
         self._is_fitted = False
-        p, solver, rng = self._check_options(), back_end(self.solver), generator(self.random_state)
-        frame = self._frame(X, reset=True)
-        observed, self._names = target(y, frame), list(frame.columns)
-        needed = rows_needed(self.coverage, len(frame))
-        source = self._condition_source(frame, conditions)
-        forced, optional = self._rule_columns(frame)
-        sparsity = len(optional) if self.sparsity is None else min(int(self.sparsity), len(optional))
-        n_unknowns = 1 + len(forced) + sparsity
-        method = Method(self.method, self.max_terms, int(self.max_candidates), self.sketch_rows)
-        if not method.searches:
-            cells = method.max_candidates * (2 * len(optional) + max(n_unknowns, method.sketch_rows or 0) + 8)
-            require_memory(24 * cells, "The list of rules", "Lower max_candidates or sketch_rows.")
-        # A rule can pass through as many rows as it has coefficients, so no fewer say anything.
-        least, notes = min(2 * n_unknowns, len(frame)), []
-        if needed < least:
-            notes.append(
-                f"The coverage was raised to {least} rows, since the rule has {n_unknowns} coefficients."
-            )
+        p, solver = self._check_options(), chosen_solver(self.solver)
+        rng = generator(self.random_state, "random_state")
+        sample = Sample.of(self._frame(X, reset=True), X, y, conditions, weights)
+        self._names = list(sample.X.columns)
+        self._given_names = None if sample.conditions is None else list(sample.conditions.columns)
 
         def pose_and_work(deadline: Deadline) -> ListRegressor:
-            literals = encoding.literals_of(source, self.cuts)
-            columns = np.column_stack([encoding.numeric_table(frame, forced + optional), observed])
-            every_column = [observed, *(column for part in (frame, source) for _, column in part.items())]
-            order, units = encoding.shuffled_order(every_column, rng), encoding.Units.of(columns)
-            truth = encoding.truth_of(literals, source)[order]
-            terms = terms_with_true(truth, self.k)
-            cover = Cover.of(terms.bits, len(frame), max(needed, least), self.max_terms)
-            limit = None if self.max_error is None else self.max_error / units.scales[-1]
-            problem = Problem(
-                units.table(columns[order]), truth, cover, p, 1 + len(forced), sparsity, limit, solver
-            )
-            vocabulary = Vocabulary(
-                str(observed.name), forced + optional, literals, terms.literals, units, order
-            )
-            work(Run(method, problem, rng, deadline, notes), vocabulary)
+            run, vocabulary = pose(self, sample, p, solver, rng, deadline)
+            self._baseline: tuple[str, Formula] | None = None
+            if vocabulary.baseline:
+                self._baseline = vocabulary.baseline_name, vocabulary.baseline
+            work(sample, run, vocabulary)
             self._is_fitted = True
             return self
 
@@ -213,6 +137,7 @@ class ListRegressor(RegressorMixin, BaseEstimator):
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
         """`X` checked, and its column names and count recorded or compared."""
+        X = to_pandas(X)
         if isinstance(X, pd.DataFrame) and not X.columns.has_duplicates:
             return features(validate_data(self, X, reset=reset, skip_check_array=True))
         frame = features(X)
@@ -223,20 +148,32 @@ class ListRegressor(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         return self._frame(X, reset=False).set_axis(self._names, axis=1)
 
-    def _truth(self, frame: pd.DataFrame, conditions: Any, literals: list[Literal]) -> Mask:
-        if conditions is None and self._given_names is not None:
-            raise InputError("The model was fitted with `conditions`. Pass them for these rows too.")
-        if conditions is not None:
-            if self._given_names is None:
+    def _condition_source(
+        self, frame: pd.DataFrame, conditions: Any, literals: Iterable[Literal]
+    ) -> pd.DataFrame:
+        """The columns that `literals` speak of, for new rows."""
+        source = self._given(frame, conditions)
+        if self._baseline and any(literal.column == self._baseline[0] for literal in literals):
+            return source.assign(**{self._baseline[0]: self._baseline[1](frame)})
+        return source
+
+    def _given(self, frame: pd.DataFrame, conditions: Any) -> pd.DataFrame:
+        names = self._given_names
+        if names is None:
+            if conditions is not None:
                 raise InputError("The model made its conditions from X. Leave out `conditions`.")
-            frame = encoding.condition_frame(conditions, len(frame))
-            if isinstance(conditions, pd.DataFrame) and set(self._given_names) & set(frame.columns):
-                frame = frame.iloc[
-                    :, [tables.column_position(name, frame.columns) for name in self._given_names]
-                ]
-            if frame.shape[1] != len(self._given_names):
-                raise InputError(
-                    f"conditions has {frame.shape[1]} columns, but had {len(self._given_names)} in fit."
-                )
-            frame = frame.set_axis(self._given_names, axis=1)
-        return encoding.truth_of(literals, frame)
+            return frame
+        if conditions is None:
+            raise InputError(
+                "The model was fitted with `conditions`. Pass them for these rows too; inside GridSearchCV "
+                "and the like, that needs sklearn.set_config(enable_metadata_routing=True)."
+            )
+        tables.require_same_index(X=frame, conditions=conditions)
+        given = condition_frame(conditions, len(frame))
+        if has_names(conditions) and set(names) & set(given.columns):
+            given = given.iloc[:, [tables.column_position(name, given.columns) for name in names]]
+        if given.shape[1] != len(names):
+            raise InputError(
+                f"conditions has {counted(given.shape[1], 'column')}, but had {len(names)} in fit."
+            )
+        return given.set_axis(names, axis=1)

@@ -1,19 +1,22 @@
 """The condition learners on their own: the best rows for losses that are already known."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from optsup.core.arrays import Mask
 from optsup.core.deadline import DEFAULT_TIME_LIMIT, Deadline, run_within
 from optsup.core.errors import InputError, require_choice, require_count
-from optsup.core.literals import format_dnf
-from optsup.core.tables import as_column, numbers
+from optsup.core.literals import evaluate, format_dnf
+from optsup.core.tables import as_column, numbers, require_same_index
+from optsup.core.words import counted
+from optsup.regions import Found, Rule
 from optsup.regression import covering, encoding
-from optsup.regression.base import back_end, features, rows_needed
 from optsup.regression.exact import exact_cover
+from optsup.regression.inputs import features, rows_needed
 from optsup.regression.tidying import simplified
+from optsup.regression.wording import ordinary, paragraph
+from optsup.solvers import chosen_solver
 
 GREEDY: dict[str, covering.Learner] = {
     "swap": covering.swap_cover,
@@ -23,22 +26,42 @@ GREEDY: dict[str, covering.Learner] = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class BestCondition:
-    """A condition, its rows, their mean `loss`, and a `bound` that no condition within the limits beats."""
+@dataclass(frozen=True, eq=False, repr=False)
+class BestCondition(Found):
+    """The condition of least mean loss that `best_condition` found. It is a region, with `contains(table)`.
+
+    Attributes
+    ----------
+    condition : str
+    n_terms : int
+    members : ndarray of bool
+        The covered rows.
+    shape : Rule
+        The condition, for new rows.
+    loss : float
+        Their mean loss.
+    bound : float
+        Proven: no condition within the limits has a lower mean loss.
+    optimal : bool
+        Whether `loss` reaches that bound.
+
+    Examples
+    --------
+    >>> found = best_condition([[0], [0], [1], [1]], [5, 7, 1, 2], coverage=0.5)
+    >>> found.condition, found.loss, found.optimal
+    ('x0 = 1', 1.5, True)
+    """
 
     condition: str
     n_terms: int
     loss: float
     bound: float
     optimal: bool
-    members: Mask = field(metadata={"json": False})
 
     def __repr__(self) -> str:
-        status = "proven best" if self.optimal else f"none has less than {self.bound:.4g}"
-        return (
-            f"{self.condition}\nCovers {self.members.sum():,} rows with mean loss {self.loss:.4g} ({status})."
-        )
+        status = "proven best" if self.optimal else f"none has less than {ordinary(self.bound)}"
+        rows = counted(int(self.members.sum()), "row")
+        return f"{paragraph(self.condition)}\nCovers {rows} with mean loss {ordinary(self.loss)} ({status})."
 
 
 def best_condition(
@@ -53,10 +76,35 @@ def best_condition(
     solver: str = "auto",
     time_limit: float | None = DEFAULT_TIME_LIMIT,
 ) -> BestCondition:
-    """The k-DNF on the columns of `X` of least mean loss, among those that cover `coverage` of the rows.
+    """Find the readable condition under which any fixed model does best.
 
-    `losses` holds each row's loss under any fixed model. "mip" is exact, and for small inputs; "swap",
-    "ratio", "filter" and "low_degree" are the greedy covers that the estimators use.
+    Among the ORs of ANDs of statements about the columns that cover enough rows, it has the least mean loss.
+    It is not validated: choose it on some rows, and measure it on others.
+
+    Parameters
+    ----------
+    X : table or array
+    losses : array
+        Each row's loss under the model, such as its squared error.
+    k, coverage, max_terms, cuts, solver, time_limit
+        As for `ConditionalRegressor`.
+    method : str
+        "mip" is exact, and for small inputs. "swap", "ratio", "filter" and "low_degree" are greedy.
+
+    Returns
+    -------
+    BestCondition
+
+    Raises
+    ------
+    InputError
+        If a loss is negative or missing.
+    TooLargeError
+        If the terms or the exact model would be too large.
+
+    References
+    ----------
+    Zhang, Mathew and Juba, AAAI 2017, for the greedy covers.
 
     Examples
     --------
@@ -69,7 +117,8 @@ def best_condition(
     require_choice("method", method, ("mip", *GREEDY))
     if max_terms is not None:
         require_count("max_terms", max_terms, 1)
-    frame, name = features(X), back_end(solver)
+    frame, name = features(X), chosen_solver(solver)
+    require_same_index(X=X, losses=losses)
     column = as_column(losses, "losses", len(frame))
     values, needed = numbers(column, "losses").astype(float), rows_needed(coverage, len(frame))
     if values.min() < 0:
@@ -77,7 +126,7 @@ def best_condition(
 
     def work(deadline: Deadline) -> BestCondition:
         literals = encoding.literals_of(frame, cuts)
-        terms = covering.terms_with_true(encoding.truth_of(literals, frame), k)
+        terms = covering.terms_with_true(evaluate(literals, frame), k)
         cover = covering.Cover.of(terms.bits, len(frame), needed, max_terms)
         if method == "mip":
             exact = exact_cover(cover, values, -1, name, deadline)
@@ -87,7 +136,8 @@ def best_condition(
         chosen = simplified(cover, chosen)
         members = cover.rows(chosen)
         loss = float(values[members].mean())
-        text = format_dnf([[literals[i] for i in terms.literals_of(term)] for term in chosen])
-        return BestCondition(text, len(chosen), loss, min(bound, loss), loss <= bound, members)
+        rule = Rule([literals[i] for i in terms.literals_of(term)] for term in chosen)
+        text = format_dnf(rule.terms)
+        return BestCondition(members, rule, text, len(chosen), loss, min(bound, loss), loss <= bound)
 
     return run_within(time_limit, work)

@@ -22,12 +22,13 @@ def residuals(table: Floats, rules: Floats) -> Floats:
     return sizes
 
 
-def lp_error(sizes: Floats, p: float) -> Array:
+def lp_error(sizes: Floats, p: float, weights: Floats | None = None) -> Array:
     """(mean of sizes^p)^(1/p) along the last axis; the largest for infinite p."""
     largest = sizes.max(axis=-1)
     if math.isinf(p):
         return largest
-    return largest * np.mean((sizes / np.where(largest > 0, largest, 1)[..., None]) ** p, axis=-1) ** (1 / p)
+    powers = (sizes / np.where(largest > 0, largest, 1)[..., None]) ** p
+    return largest * np.average(powers, axis=-1, weights=weights) ** (1 / p)
 
 
 def shifted(tables: Floats) -> Floats:
@@ -83,9 +84,12 @@ def lp_fits(tables: Floats, p: float, weights: Floats | None = None, rounds: int
     return unshifted(rules, tables[:, 0])
 
 
-def exact_fit(table: Floats, p: float, solver: str, deadline: Deadline) -> Floats:
+def exact_fit(
+    table: Floats, p: float, solver: str, deadline: Deadline, weights: Floats | None = None
+) -> Floats:
     """The rule of least lp error: an LP for p = 1 and infinity, whose start stands if time runs out."""
-    rule = lp_fits(table[None], 2 if math.isinf(p) else p, rounds=30 if p == 1 else 300)[0]
+    weights = None if weights is None or math.isinf(p) else weights[None] / weights.mean()
+    rule = lp_fits(table[None], 2 if math.isinf(p) else p, weights, rounds=30 if p == 1 else 300)[0]
     left = table[:, -1] - table[:, :-1] @ rule
     if 1 < p < math.inf or not residuals(table, rule).any():
         return rule
@@ -94,7 +98,8 @@ def exact_fit(table: Floats, p: float, solver: str, deadline: Deadline) -> Float
     unit = np.abs(left).mean()
     design = shifted(table)[:, used]
     spans = np.abs(design).max(axis=0)
-    correction = _solve_by_rows(design / spans, left / unit, p, solver, deadline)
+    scales = np.ones(len(table)) if weights is None else weights[0]
+    correction = _solve_by_rows(design / spans * scales[:, None], left / unit * scales, p, solver, deadline)
     step = np.zeros(len(rule))
     step[used] = correction / spans * unit
     return rule + unshifted(step, np.append(table[0, :-1], 0))

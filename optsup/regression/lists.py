@@ -77,7 +77,7 @@ class Sketcher:
     def _count(self, size: int, repeats: bool = False) -> int:
         problem = self.problem
         n_rows = len(problem.table) + repeats * (size - 1)
-        return math.comb(problem.width - problem.n_forced, problem.sparsity) * math.comb(n_rows, size)
+        return problem.n_supports * math.comb(n_rows, size)
 
     def _sketches(
         self, size: int, patterns: Floats | None, count: int, repeats: bool = False

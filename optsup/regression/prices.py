@@ -31,26 +31,27 @@ class Pricing:
         n_rows, n_literals = problem.truth.shape
         if not self.knee or not 0 < max(n_rows, n_literals) * n_literals <= _MOST_CELLS:
             return self
-        return Pricing(self.knee, _PRIOR_ROWS / (_PRIOR_ROWS + problem.cover.needed))
+        return Pricing(self.knee, _PRIOR_ROWS / (_PRIOR_ROWS + problem.cover.needed / problem.repeats))
 
     def losses(self, problem: Problem, rule: Floats) -> Floats:
         if not self.knee:
             return problem.losses(rule)
-        sizes = problem.residuals(rule)
+        return self.of_sizes(problem.residuals(rule))
+
+    def of_sizes(self, sizes: Floats) -> Floats:
         inner = np.minimum(sizes, self.knee)
         return inner * (2 * sizes - inner)
 
 
 class Pricer:
-    """Prices and fits on the active rows of one problem."""
+    """Prices and fits for one problem."""
 
     def __init__(self, problem: Problem, pricing: Pricing) -> None:
         self.problem, self.pricing = problem, pricing
         if pricing.smoothing:
-            active = problem.cover.active
-            self._literals = (problem.truth - problem.truth[active].mean(axis=0)) * active[:, None]
+            self._literals = problem.truth - problem.truth.mean(axis=0)
             self._inverse = np.linalg.inv(
-                fitting.grams(self._literals) + _RIDGE * np.eye(problem.truth.shape[1])
+                fitting.grams(self._literals) + _RIDGE * problem.repeats * np.eye(problem.truth.shape[1])
             )
 
     def prices(self, rule: Floats) -> Floats:
@@ -58,16 +59,15 @@ class Pricer:
         if not share:
             return losses
         trend = self._trend(losses)
-        return (1 - share) * losses + share * trend * (losses / trend)[self.problem.cover.active].mean()
+        return (1 - share) * losses + share * trend * (losses / trend).mean()
 
     def _trend(self, losses: Floats) -> Floats:
         """The losses up to a factor, by ridge regression of their logarithms on the literals."""
-        active = losses[self.problem.cover.active]
-        logs = np.log(losses + (np.median(active) or active.mean() or 1) / 10)
+        logs = np.log(losses + (np.median(losses) or losses.mean() or 1) / 10)
         return np.exp(self._literals @ (self._inverse @ (logs @ self._literals)))
 
     def borrows(self, n_rows: int) -> bool:
-        return bool(self.pricing.smoothing) and n_rows < ROWS_PER_COEFFICIENT * self.problem.n_unknowns
+        return bool(self.pricing.smoothing) and n_rows < ROWS_PER_COEFFICIENT * self.problem.n_spent
 
     def fit(self, rows: Mask, near: Floats) -> Floats:
         """The rule for `rows`. If they are too few for it, other rows that it suits make up the number."""
@@ -80,6 +80,6 @@ class Pricer:
             return rule
         trend = self._trend(squares)
         weights = np.minimum(trend[rows].mean() / trend, 1) ** 2 / (1 + squares / (9 * level))
-        weights *= problem.cover.active & ~rows
-        weights *= min(1, (ROWS_PER_COEFFICIENT * problem.n_unknowns - size) / max(weights.sum(), 1))
+        weights *= ~rows
+        weights *= min(1, (ROWS_PER_COEFFICIENT * problem.n_spent - size) / max(weights.sum(), 1))
         return problem.weighted_fit(problem.table, weights + rows)

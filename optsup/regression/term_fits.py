@@ -1,5 +1,6 @@
 """A least-squares rule for each term: the terms that fit well are where to look for a segment."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,10 +45,10 @@ class TermFits:
 
 def fit_terms(problem: Problem, rng: np.random.Generator, deadline: Deadline) -> TermFits:
     """Fit the terms that are large enough, each on a sample of its rows."""
-    cover, unknowns, columns = problem.cover, problem.n_unknowns, problem.width + 1
+    cover, unknowns, columns = problem.cover, math.ceil(problem.n_spent), problem.width + 1
     counts = sizes(cover.bits)
     terms = np.flatnonzero(counts >= min(max(unknowns + 3, cover.needed / 16), counts[0]))
-    depth = min(max(256, 4 * unknowns), int(counts[0]))
+    depth = min(max(256, 4 * min(unknowns, 8 * problem.n_unknowns)), int(counts[0]))
     affordable = max(16, int(_WORK / (depth * max(columns, 32) ** 2)))
     terms = np.append(0, rng.permutation(terms[1:])[:affordable])
     step, errors = max(1, _BATCH_CELLS // (depth * columns)), []
@@ -63,6 +64,6 @@ def fit_terms(problem: Problem, rng: np.random.Generator, deadline: Deadline) ->
     used = np.minimum(counts[terms], depth)
     spare = np.maximum(used - unknowns, 1)
     # The last factor is two standard errors: the least of many estimates is too low, most so for small terms.
-    risks = squares * used / spare**2 * (1 + np.sqrt(8 / spare))
+    risks = squares * used / spare**2 * (1 + np.sqrt(8 * problem.repeats / spare))
     order = np.lexsort((terms, -counts[terms], risks))
     return TermFits(terms[order], risks[order])

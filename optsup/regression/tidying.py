@@ -14,24 +14,26 @@ _DRIFT = 1.25  # How many times worse a segment may be than the part of it that 
 _MOST_ADDED = 64
 
 
-def whole_segment(cover: Cover, losses: Floats, chosen: Ints) -> Ints | None:
+def whole_segment(cover: Cover, losses: Floats, chosen: Ints, repeats: float) -> Ints | None:
     """`chosen` and the terms that fit as well, if they end at a clear edge or take in every row.
 
     A cover stops at the coverage asked for, with whichever terms of a segment noise has favoured. Where the
-    loss rises gradually there is no segment to complete, and the answer is None.
+    loss rises gradually there is no segment to complete, and the answer is None. An observation stands in
+    `repeats` rows.
     """
     first = cover.rows(chosen)
     inside = losses[first]
     level = inside.mean() * (1 + 1e-9)
     spread = min(inside.std(), 2 * level)
-    tolerance = spread * math.sqrt(2 * math.log(len(cover.bits)) + 4)  # Few of all terms pass it by chance.
+    # Few of all terms pass this by chance.
+    tolerance = spread * math.sqrt(repeats * (2 * math.log(len(cover.bits)) + 4))
     for _ in range(_MOST_ADDED):
         rows = cover.rows(chosen)
         if losses[rows].mean() > _DRIFT * level:
             break
         new, totals = cover.tally(losses, pack(~rows))
         # A handful of rows can fit by chance, unless the fit is exact.
-        terms = np.flatnonzero(new >= (max(5, len(inside) / 200) if level else 1))
+        terms = np.flatnonzero(new >= (max(5 * repeats, len(inside) / 200) if level else 1))
         means = totals[terms] / new[terms]
         alike = terms[means <= level + tolerance * np.sqrt(1 / new[terms] + 1 / len(inside))]
         if not len(alike):

@@ -52,7 +52,7 @@ def on_supports(table, sparsity):
 def sketcher(table, p, sparsity, budget=10**5):
     truth = np.zeros((len(table), 0), bool)
     cover = Cover.of(terms_with_true(truth, 1).bits, len(table), len(table), None)
-    problem = Problem(table, truth, cover, p, 1, sparsity)
+    problem = Problem(table, truth, cover, np.full((1, 1), -1), np.arange(len(table)), p, 1, sparsity)
     return Sketcher(problem, budget, np.zeros(1, int), np.random.default_rng(0), Deadline())
 
 

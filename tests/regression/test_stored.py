@@ -6,6 +6,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from optsup.core.errors import InputError
+from optsup.regression import ConditionalRegressor, held_out
+
 FOLDER = Path(__file__).parent / "stored"
 EXPECTED = pd.read_csv(FOLDER / "expected-v1.csv")
 X = EXPECTED[["age", "smoker", "site", "dose"]]
@@ -49,3 +52,20 @@ def test_reference_class_regressor(stored):
         "The query satisfies age <= 30 AND site = north: 35 rows, with RMS error 0.5909.",
         CAUTION,
     ]
+
+
+def test_what_is_new_works_on_a_stored_model_or_says_why_not(stored):
+    model = stored("conditional")
+    assert model.get_params()["hinges"] is False
+    assert model.result_.region.contains(X).tolist() == EXPECTED.covers.tolist()
+    assert held_out(model, X, EXPECTED.conditional + 1).error == pytest.approx(1)
+    assert model.predict(X.assign(site=None)) == pytest.approx(EXPECTED.conditional)
+    with pytest.raises(InputError, match="Fit it again"):
+        model.predict_interval(X)
+    assert stored("reference").predict_interval(X).mean(axis=1) == pytest.approx(EXPECTED.reference)
+
+
+def test_a_later_format_is_refused():
+    model = ConditionalRegressor()
+    with pytest.raises(InputError, match="Upgrade optsup"):
+        model.__setstate__(model.__getstate__() | {"_format": 99})
