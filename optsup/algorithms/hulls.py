@@ -27,10 +27,6 @@ class Hulls:
     rounded: Floats
 
     @classmethod
-    def of(cls, points: Array) -> "Hulls":
-        return cls.of_columns(list(points.T))
-
-    @classmethod
     def of_columns(cls, columns: Sequence[Array]) -> "Hulls":
         """From columns of numbers, without those that the others fix."""
         varying = [column for column in columns if (column != column[0]).any()] or [columns[0]]
@@ -216,7 +212,7 @@ class Hulls:
         return inside
 
     def _in_simplex(self, simplex: Ints, queries: Ints) -> Mask:
-        """Queries that are certain to lie in a simplex of any dimension: all of them, unless it is a sliver."""
+        """Queries that are certain to lie in a simplex of any dimension: all, unless it is a sliver."""
         origin = self.rounded[simplex[0]]
         edges, asked = self.rounded[simplex[1:]] - origin, self.rounded.take(queries, axis=0) - origin
         shares = np.linalg.pinv(edges).T @ asked.T

@@ -151,7 +151,7 @@ class Axis:
         types = {"time": time, "duration": timedelta | np.timedelta64}.get(self.kind, date | np.datetime64)
         if not isinstance(cell, types) or cell is pd.NaT or (_zone(cell) is None) != (self.zone is None):  # type: ignore[arg-type]
             raise ValueError
-        if self.kind == "time":
+        if isinstance(cell, time):
             cell = datetime.combine(date(1970, 1, 1), cell)
         stamp = pd.Timedelta(cell) if self.kind == "duration" else pd.Timestamp(cell)
         return int(stamp.asm8.view(np.int64)) * _NANOSECONDS[stamp.unit]

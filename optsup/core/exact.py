@@ -136,11 +136,6 @@ def lattice(column: Array) -> Array:
     return np.asarray(integers // (np.gcd.reduce(integers) or 1))
 
 
-def exact_coordinates(column: Array) -> Array:
-    """The `lattice` of a column as it was typed, in Python integers."""
-    return lattice(as_typed(column, computed_places(column))).astype(object)
-
-
 # How far `unit_floats` may be from the truth.
 UNIT_ERROR = 2.0**-40
 

@@ -45,6 +45,8 @@ def to_pandas(data: Any) -> Any:
     """A table or column of another library, or named columns, as pandas; anything else as it is."""
     if isinstance(data, pd.Index | pd.api.extensions.ExtensionArray) and not isinstance(data, pd.MultiIndex):
         return pd.Series(data)
+    if hasattr(data, "toarray"):  # A sparse matrix, which may be a dictionary too.
+        return data
     if isinstance(data, Mapping) or (isinstance(data, np.ndarray) and data.dtype.names):
         return _from_named(data)
     if isinstance(data, pd.DataFrame | pd.Series | np.ndarray | list | tuple | range):
@@ -119,7 +121,7 @@ def _rectangular(data: Any, argument: str) -> Array:
         raise InputError(f"{argument} must be a table of rows and columns; it has {array.ndim} dimensions.")
     if np.ma.is_masked(data):
         return np.where(data.mask, np.nan, array.astype(object))
-    # NumPy turns a list that mixes numbers and text into all text, and huge integers beside floats into floats.
+    # NumPy turns a list that mixes numbers and text into all text, and rounds huge integers beside floats.
     is_rounded = isinstance(data, list | tuple) and array.dtype == float and (np.abs(array) >= 2**53).any()
     return np.asarray(data, object) if array.dtype.kind == "U" or is_rounded else array
 

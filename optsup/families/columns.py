@@ -20,14 +20,6 @@ class Columns(Points):
 
     ranks: Ints
     point_of_row: Ints
-    _spare: Any = None
-
-    def __post_init__(self) -> None:
-        if self._spare is not None:  # Until convex.py builds its line with `of`.
-            names, ranks, point_of_row = self.axes, self.point_of_row, self._spare
-            vars(self).update(
-                axes=tuple(map(Axis, names)), ranks=ranks, point_of_row=point_of_row, _spare=None
-            )
 
     @classmethod
     def of(cls, X: Any, descending: Any = ()) -> "Columns":

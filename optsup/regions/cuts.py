@@ -25,6 +25,13 @@ def _within(axis: Axis, low: Any, high: Any) -> list[Literal]:
 class Box(Stated):
     """The rows within an interval of each column. An orthant is a box with open ends.
 
+    Parameters
+    ----------
+    axes : sequence of Axis
+        How each column is read.
+    intervals : dict or None
+        As in `details`; None for the empty set.
+
     Attributes
     ----------
     details : dict
@@ -85,6 +92,13 @@ def _interval(name: str, low: Any, high: Any) -> str:
 class Upset(Stated):
     """The rows that are, in every column, at or above one of the minimal points.
 
+    Parameters
+    ----------
+    minimal : Points
+        The lowest rows of the set.
+    descending : sequence of str
+        The columns in which less counts as more.
+
     Attributes
     ----------
     details : dict
@@ -130,6 +144,11 @@ class Upset(Stated):
 
 class Star(Stated):
     """The rows that lie, in every column, between the centre and one of the tips.
+
+    Parameters
+    ----------
+    centre, tips : Points
+        One row, and the rows of the set that lie farthest from it.
 
     Attributes
     ----------

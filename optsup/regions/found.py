@@ -45,21 +45,47 @@ class Found:
         return self.shape.details
 
     def contains(self, table: Any) -> Mask:
-        """Which rows of a table lie in the set, by column name. See `Shape.contains`."""
+        """Which rows of a table lie in the set, by column name. See `Shape.contains`.
+
+        Parameters
+        ----------
+        table : DataFrame or array
+            A table with the set's columns; others are ignored.
+
+        Returns
+        -------
+        ndarray of bool
+            One for each row. On the rows that were searched, it equals `members`.
+        """
         return self.shape.contains(table)
 
     def to_sql(self) -> str:
-        """A rule, box, upset or star as the condition of a WHERE clause. See `Shape.to_sql`."""
+        """A rule, box, upset or star as the condition of a WHERE clause. See `Shape.to_sql`.
+
+        Returns
+        -------
+        str
+            Standard SQL, with names and values quoted.
+        """
         return self.shape.to_sql()
 
     def to_query(self) -> str:
-        """A rule, box, upset or star as an expression for `DataFrame.query`. See `Shape.to_query`."""
+        """A rule, box, upset or star as an expression for `DataFrame.query`. See `Shape.to_query`.
+
+        Returns
+        -------
+        str
+            With names in backticks, and values quoted.
+        """
         return self.shape.to_query()
 
     def to_dict(self) -> dict[str, Any]:
         """`Shape.to_dict`, with the numbers that were reported for the set under "figures".
 
-        A set that is stated in no columns also lists its "rows", by position.
+        Returns
+        -------
+        dict
+            Plain JSON values. A set that is stated in no columns also lists its "rows", by position.
         """
         figures: dict[str, Any] = {"n_rows": int(self.members.sum())}
         for it in fields(self):

@@ -22,6 +22,13 @@ _DIGITS = 5
 class HalfSpace(Shape):
     """The rows x with normal . (x - edge) >= 0.
 
+    Parameters
+    ----------
+    edge : Points
+        One row on the boundary.
+    normal : sequence of numbers
+        For each column an integer, a fraction, or a float that is read as it prints.
+
     Attributes
     ----------
     details : dict

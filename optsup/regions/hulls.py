@@ -20,6 +20,13 @@ from optsup.regions.storage import read_axes, read_points, write_axes, write_poi
 class Hull(Shape):
     """The smallest convex set that holds the corners. On the sphere, its edges are arcs of great circles.
 
+    Parameters
+    ----------
+    corners : Points
+        In any order. They may lie on a line or in a plane.
+    tangent : tuple of float, optional
+        On the sphere, the longitude and latitude at which the family's flat projection touches it.
+
     Attributes
     ----------
     details : dict
@@ -36,7 +43,6 @@ class Hull(Shape):
     kind = "hull"
 
     def __init__(self, corners: Points, tangent: tuple[float, float] | None = None) -> None:
-        """`tangent`: on the sphere, the longitude and latitude at which the family's projection touches."""
         self.axes, self._corners, self._tangent = corners.axes, corners, tangent
         self.is_spherical, self.details = tangent is not None, {"corners": corners.records()}
         where = " on the sphere" * self.is_spherical

@@ -14,6 +14,11 @@ from optsup.regions.shape import Shape, Terms, Window
 class Intersection(Shape):
     """The rows that lie in all `parts`, such as a region and an age band.
 
+    Parameters
+    ----------
+    parts : sequence of Shape
+        They may use the same columns or others.
+
     Attributes
     ----------
     parts : tuple of Shape

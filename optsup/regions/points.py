@@ -88,7 +88,7 @@ def at_least_zero(
     floats = np.array([np.concatenate([to_floats(part) for part in pair]) for pair in pairs]).T
     with np.errstate(all="ignore"):
         values = formula(floats)[len(own) :]
-        error = (size(np.abs(floats) + 1e-150) * (len(pairs) + 8) * 2.0**-50)[len(own) :]
+        error = (size(np.abs(floats) + 1e-150) * (len(pairs) + 8) * 2.0**-50)[len(own) :] + 1e-300
     inside, doubtful = values > 0, np.flatnonzero(~(np.abs(values) > error))
     if len(doubtful):
         pooled = [np.concatenate(comparable(fixed, asked[doubtful])) for fixed, asked in pairs]

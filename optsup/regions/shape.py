@@ -27,12 +27,20 @@ class NoGeometry(InputError, AttributeError):
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    """The part of a plane in which to outline a shape."""
+    """The part of a plane in which to outline a shape.
+
+    Attributes
+    ----------
+    axes : sequence of Axis
+        The two columns, from a shape's `axes`.
+    limits : ndarray
+        For each of them, the least and greatest position.
+    fixed : dict
+        Cells of other columns, at which the shape is sliced.
+    """
 
     axes: Sequence[Axis]
-    # For each of the two axes: the least and greatest position.
     limits: Floats
-    # Cells of other columns, at which the shape is sliced.
     fixed: Mapping[str, Any] = field(default_factory=dict)
 
     @property
@@ -130,7 +138,18 @@ class Shape(ABC):
 
     @abstractmethod
     def holds(self, frame: pd.DataFrame) -> Mask:
-        """`contains`, for a frame that has rows and the set's columns."""
+        """`contains`, for a frame that has rows and the set's columns.
+
+        Parameters
+        ----------
+        frame : pandas.DataFrame
+            The rows, with no infinite value.
+
+        Returns
+        -------
+        ndarray of bool
+            One for each row.
+        """
 
     @property
     def terms(self) -> Terms | None:
@@ -210,6 +229,16 @@ class Shape(ABC):
     def from_dict(record: Mapping[str, Any]) -> "Shape":
         """The inverse of `to_dict`.
 
+        Parameters
+        ----------
+        record : dict
+            What `to_dict` gave, or one region of a file.
+
+        Returns
+        -------
+        Shape
+            Of the kind that was written.
+
         Raises
         ------
         InputError
@@ -238,7 +267,18 @@ class Shape(ABC):
         return Rows(record["description"], record["details"])
 
     def outline(self, window: Window) -> Any:
-        """The set within `window` as a shapely geometry; None if it depends on other columns too."""
+        """The set as a figure in two columns.
+
+        Parameters
+        ----------
+        window : Window
+            The columns, and where an unbounded set ends.
+
+        Returns
+        -------
+        shapely.Geometry or None
+            None if the set depends on other columns too.
+        """
         return None
 
     @property
@@ -247,7 +287,8 @@ class Shape(ABC):
         import shapely
 
         if len(self.axes) != 2 or any(axis.kind not in ("number", "decimal") for axis in self.axes):
-            held = f"is stated in {counted(len(self.axes), 'column')}" if len(self.axes) != 2 else "is not"
+            held = f"is stated in {counted(len(self.axes), 'column')}"
+            held = held if len(self.axes) != 2 else "has categories or times"
             reason = f"this one {held}" if self.axes else "this one is a rule, or has no columns"
             raise NoGeometry(f"Only a set in two columns of numbers has a geometry; {reason}.")
         if (outline := self.outline(self._extent())) is None:

@@ -58,7 +58,9 @@ def test_apply_marks_the_rows_of_a_text_file(found):
     written = pd.read_csv("out.csv")
     assert written["row"].tolist() == [2, 3] and written.filter(like="in ").to_numpy().all()
     TABLE[:2].to_csv("digits.csv", index=False)  # The codes are now read as numbers.
-    report = json.loads(apply("found.json", "digits.csv", "--region", "codes", "--query", "sql", "--json").stdout)
+    report = json.loads(
+        apply("found.json", "digits.csv", "--region", "codes", "--query", "sql", "--json").stdout
+    )
     assert [(it["n_rows"], it["query"]) for it in report["regions"]] == [(2, "\"code\" = '1'")]
 
 

@@ -74,6 +74,9 @@ def cases(points, grid, own, metric):
     if metric:
         squares = ((np.vstack([points[1], grid]) - points[0]) ** 2).sum(axis=1)
         normal = points[1] - points[2]
+        scaled = (((np.vstack([points[1], grid]) - points[0]) * [3, 1, 6][: grid.shape[1]]) ** 2).sum(axis=1)
+        if not own.axes[0].is_time:
+            yield Ball(own.points([0, 1]), scales=[0.2, 0.6, 0.1][: grid.shape[1]]), scaled[1:] <= scaled[0]
         yield Hull(own), in_hull(points, grid)
         yield Ball(own.points([0, 1])), squares[1:] <= squares[0]
         yield (
