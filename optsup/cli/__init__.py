@@ -14,6 +14,7 @@ import click
 from optsup.cli.apply import apply
 from optsup.cli.capacity import count, vc
 from optsup.cli.regress import regress
+from optsup.cli.scan import scan
 from optsup.cli.shared import command, json_option
 from optsup.cli.two_sample import test
 from optsup.core.errors import InputError, SolverError
@@ -78,7 +79,7 @@ def solvers(as_json: bool) -> None:
         click.echo(f"{state.name:<8}{'usable' if state.usable else 'missing':<9}{state.detail}")
 
 
-@click.group(cls=_Commands, commands=[test, vc, count, regress, apply, solvers])
+@click.group(cls=_Commands, commands=[test, scan, vc, count, regress, apply, solvers])
 @click.version_option(package_name="optsup")
 def main() -> None:
     """Do two groups differ anywhere, where, and is it chance?

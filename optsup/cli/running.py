@@ -3,15 +3,17 @@
 import dataclasses
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import click
 
-from optsup.cli.shared import seed_option, together
+from optsup.cli.shared import section, seed_option
 from optsup.core.errors import InputError, Interrupted
 
 _INTERRUPTED = 130
-worker_options = together(
+worker_options = section(
+    "Running",
     seed_option,
     click.option("--workers", default=-1, help="The number of cores.  [default: all]"),
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
@@ -68,15 +70,39 @@ def run(job: Callable[[], Any], report: Callable[[Any], None]) -> None:
     report(result)
 
 
-def show(result: Any, as_json: bool, n_dropped: int, lines: tuple[str, ...] = (), **extra: Any) -> None:
+def run_then_add(
+    job: Callable[[], Any], add: Callable[[Any, Any], Any], report: Callable[[Any], None], time_limit: float
+) -> None:
+    """Like `run`, but `add(result, deadline)` gets the time that `job` left, and its outcome is reported.
+
+    So a plot, a bound or an interval can neither change the result nor lose it.
+    """
+    from optsup.core.deadline import Deadline, run_within
+
+    def both() -> Any:
+        whole = Deadline(time_limit)
+        try:
+            result = job()
+        except Interrupted as interruption:
+            raise Interrupted(run_within(0, partial(add, interruption.result))) from None
+        return run_within(whole.remaining, partial(add, result))
+
+    run(both, report)
+
+
+def public_fields(result: Any) -> dict[str, Any]:
+    fields = (field for field in dataclasses.fields(result) if field.metadata.get("json", True))
+    return {field.name: getattr(result, field.name) for field in fields}
+
+
+def show(
+    result: Any, as_json: bool, n_dropped: int, lines: tuple[str, ...] = (), summary: str = "", **extra: Any
+) -> None:
     """Print the summary and `lines`, or else the result's fields and `extra` as JSON."""
     if as_json:
         from optsup.io import to_json
 
-        fields = [field.name for field in dataclasses.fields(result) if field.metadata.get("json", True)]
-        click.echo(
-            to_json({**{name: getattr(result, name) for name in fields}, **extra, "n_dropped": n_dropped})
-        )
+        click.echo(to_json({**public_fields(result), **extra, "n_dropped": n_dropped}))
     else:
         dropped = [f"Rows dropped for a missing value: {n_dropped:,}."] * (n_dropped > 0)
-        click.echo("\n".join([str(result), *lines, *dropped]))
+        click.echo("\n".join([summary or str(result), *lines, *dropped]))

@@ -11,6 +11,7 @@ import numpy as np
 
 from optsup.core.deadline import Deadline
 from optsup.core.errors import InputError
+from optsup.core.seeds import generator
 
 T = TypeVar("T")
 Task = Callable[[Any, np.random.Generator, Deadline], T]
@@ -27,13 +28,6 @@ class Stream(IntEnum):
     SIGNS = 5
     TAIL = 6
     CHAINS = 10
-
-
-def generator(rng: Any) -> np.random.Generator:
-    try:
-        return np.random.default_rng(rng)
-    except (TypeError, ValueError):
-        raise InputError(f"rng must be None, a seed of 0 or more, or a Generator; got {rng!r}.") from None
 
 
 class Workers:

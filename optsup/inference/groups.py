@@ -1,19 +1,25 @@
-"""Two labelled groups of rows, and the weights that turn their difference into a heaviest set."""
+"""Two labelled groups of rows, and the weights that turn their difference into a heaviest set.
+
+Within strata the difference is a weighted mean of each stratum's own, with Mantel and Haenszel's weights
+n1 n2 / (n1 + n2). So a stratum that holds one group counts for nothing.
+"""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from optsup.core.arrays import Ints, Mask, sum_by
-from optsup.core.errors import InputError, TooLargeError, require_choice
+from optsup.core.arrays import Array, Floats, Ints, Mask, distinct_rows, sum_by
+from optsup.core.errors import InputError
 from optsup.core.exact import integer_weights
-from optsup.core.tables import as_column, numbers, show
+from optsup.core.tables import show
+from optsup.inference.study import Study, title
 
 SIGNS = {"two-sided": (1, -1), "greater": (1,), "less": (-1,)}
-MOST_ROWS = 10**9 - 1
+_LARGEST_UNIT, _ROUNDED_UNIT = 2**60, 2**52
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,35 +29,29 @@ class Groups:
     frequency: Ints
     # Each row's survey weight, in whole units; None if they are equal within each group.
     survey: Ints | None
+    strata: Ints
 
     @classmethod
-    def of(
-        cls, groups: Any, n_rows: int, first: Any, alternative: str, frequency: Any, sample_weight: Any
-    ) -> "Groups":
-        require_choice("alternative", alternative, tuple(SIGNS))
-        labels, is_first = _split(as_column(groups, "groups", n_rows), first, alternative)
-        repeats = np.ones(n_rows, np.int64)
-        if frequency is not None:
-            values = _non_negative(frequency, "frequency", n_rows, whole=True)
-            if values.sum(dtype=float) > MOST_ROWS:
-                raise TooLargeError(
-                    f"The frequencies add up to {values.sum(dtype=float):,.0f}; the limit is {MOST_ROWS:,}."
-                )
-            repeats = values.astype(np.int64)
+    def of(cls, study: Study, first: Any, alternative: str) -> "Groups":
+        labels, is_first = split(study.columns["groups"], "groups", first, alternative, study.kept.all())
         survey = None
-        if sample_weight is not None:
-            values = _non_negative(sample_weight, "sample_weight", n_rows, whole=False)
-            repeats, survey = repeats * (values > 0), _whole_weights(values, repeats, is_first)
-        for label, rows in zip(labels, (is_first, ~is_first), strict=True):
-            if not repeats[rows].any():
-                raise InputError(
-                    f"Group {label!r} is empty: all its weights or frequencies are 0. It needs a row."
-                )
-        if survey is not None and all(
-            np.ptp(survey[rows & (repeats > 0)]) == 0 for rows in (is_first, ~is_first)
-        ):
-            survey = None
-        return cls(labels, is_first, repeats, survey)
+        if study.weight is not None and any(np.ptp(study.weight[own]) for own in (is_first, ~is_first)):
+            survey = _whole_weights(study.weight, study.frequency, is_first)
+        groups = cls(labels, is_first, study.frequency, survey, study.strata)
+        if not groups.rows_by_block.all(axis=1).any():
+            raise InputError(
+                f"No stratum of {title(study.columns['strata'], 'strata')} holds both groups, so there is "
+                "nothing to compare within them. If these are a survey's strata, give them as "
+                "sampling_strata (--sampling-strata)."
+            )
+        return groups
+
+    def on_given_rows(self, study: Study) -> "Groups":
+        arrays = {name: value for name, value in vars(self).items() if name in self.__dataclass_fields__}
+        return replace(
+            self,
+            **{name: study.on_given_rows(it) for name, it in arrays.items() if isinstance(it, np.ndarray)},
+        )
 
     @property
     def names(self) -> tuple[str, str]:
@@ -59,53 +59,118 @@ class Groups:
         first, second = (label if isinstance(label, str) else f"group {show(label)}" for label in self.labels)
         return first, second
 
+    @cached_property
+    def block(self) -> Ints:
+        """Each row's stratum and group as one number."""
+        return 2 * self.strata + ~self.is_first
+
+    def by_block(self, values: Array) -> Array:
+        """Strata x groups: the totals of one value a row."""
+        return sum_by(self.block, values, 2 * int(self.strata.max()) + 2).reshape(-1, 2)
+
+    @cached_property
+    def rows_by_block(self) -> Ints:
+        return self.by_block(self.frequency)
+
     @property
     def sizes(self) -> tuple[int, int]:
-        return self.held(np.ones(len(self.is_first), bool))
+        first, second = self.rows_by_block.sum(axis=0).tolist()
+        return first, second
+
+    @property
+    def n_unmatched(self) -> int:
+        """Rows in strata that lack the other group."""
+        return int(self.rows_by_block[~self.rows_by_block.all(axis=1)].sum())
 
     def held(self, rows: Mask) -> tuple[int, int]:
-        return int(self.frequency[rows & self.is_first].sum()), int(
-            self.frequency[rows & ~self.is_first].sum()
-        )
+        first, second = self.by_block(self.frequency * rows).sum(axis=0).tolist()
+        return first, second
 
     @property
     def mass(self) -> Ints:
         return self.frequency if self.survey is None else self.frequency * self.survey
 
+    @cached_property
+    def relative_weight(self) -> Floats:
+        """The survey weights, scaled to a mean of 1 in each group."""
+        if self.survey is None:
+            return np.ones(len(self.is_first))
+        first, second = np.array(self.sizes) / self.by_block(self.mass).sum(axis=0)
+        return self.survey * np.where(self.is_first, first, second)
+
+    @cached_property
+    def stratum_weights(self) -> Floats:
+        first, second = self.by_block(self.relative_weight * self.frequency).T
+        evidence = first * second / (first + second)
+        return np.asarray(evidence / evidence.sum())
+
+    @cached_property
+    def row_shares(self) -> Floats:
+        """What one copy of each row adds to its group's share of a set."""
+        totals = self.by_block(self.relative_weight * self.frequency).ravel()
+        return np.asarray(self.relative_weight * self.stratum_weights[self.strata] / totals[self.block])
+
     def shares(self, rows: Mask) -> tuple[float, float]:
-        first, second = (
-            self.mass[rows & own].sum() / self.mass[own].sum() for own in (self.is_first, ~self.is_first)
-        )
-        return float(first), float(second)
+        within = self.by_block(self.mass * rows) / np.maximum(self.by_block(self.mass), 1)
+        first, second = np.minimum(self.stratum_weights @ within, 1).tolist()
+        return first, second
+
+    @property
+    def effective_sizes(self) -> tuple[float, float]:
+        """Kish's: the number of equally weighted, independent rows that would be as precise."""
+        first, second = (1 / self.by_block(self.row_shares**2 * self.frequency).sum(axis=0)).tolist()
+        return first, second
+
+    @cached_property
+    def row_values(self) -> tuple[Ints, int]:
+        """Strata x groups: a row's whole weight; and the `unit`. For rows without survey weights.
+
+        The weights of a stratum add up to 0, whichever of its rows carry which label.
+        """
+        rows = self.rows_by_block
+        sizes, pairs = rows.sum(axis=1), rows.prod(axis=1)
+        finest = int(_LARGEST_UNIT / (pairs / sizes).sum())
+        # Where the strata's sizes have no common multiple in range, only their relative weights are rounded.
+        common = min(math.lcm(*np.unique(sizes[pairs > 0]).tolist()), finest)
+        values = rows[:, ::-1] * np.where(pairs > 0, common // sizes, 0)[:, None] * [1, -1]
+        values //= np.gcd.reduce(values, axis=None)
+        return values, int(values[:, 0] @ rows[:, 0])
 
     def point_weights(self, point_of_row: Ints, n_points: int) -> tuple[Ints, int]:
         """Weights under which a set weighs `unit` times the first group's share less the second's."""
-        first, second = (
-            sum_by(point_of_row, self.mass * own, n_points) for own in (self.is_first, ~self.is_first)
-        )
-        totals = int(first.sum()), int(second.sum())
-        if (unit := math.lcm(*totals)) < 2**60:
-            return first * (unit // totals[0]) - second * (unit // totals[1]), unit
-        # Rounding running totals keeps each group's sum exact.
-        unit = 2**52
-        scaled = [
-            np.diff(np.rint(np.cumsum(mass) / mass.sum() * unit), prepend=0) for mass in (first, second)
-        ]
-        return (scaled[0] - scaled[1]).astype(np.int64), unit
+        if self.survey is None:
+            values, unit = self.row_values
+            return sum_by(point_of_row, values.ravel()[self.block] * self.frequency, n_points), unit
+        totals = self.by_block(self.mass).ravel()
+        if len(totals) == 2 and (unit := math.lcm(*totals.tolist())) < _LARGEST_UNIT:
+            return sum_by(point_of_row, self.mass * (unit // totals * [1, -1])[self.block], n_points), unit
+        # Rounding each block's running total keeps its sum exact, and equal laws at exactly 0.
+        first, cell = distinct_rows(np.column_stack([self.block, point_of_row]))
+        block, mass = self.block[first], sum_by(cell, self.mass, len(first))
+        whole = np.rint(self.stratum_weights * _ROUNDED_UNIT)
+        after = np.cumsum(mass) - (np.cumsum(totals) - totals)[block]
+        ends = [np.rint(end / totals[block] * whole[block // 2]) for end in (after, after - mass)]
+        signed = (ends[0] - ends[1]).astype(np.int64) * (1 - 2 * (block % 2))
+        return sum_by(point_of_row[first], signed, n_points), int(whole.sum())
 
 
-def _split(column: pd.Series, first: Any, alternative: str) -> tuple[tuple[Any, Any], Mask]:
+def split(
+    column: pd.Series, argument: str, first: Any, alternative: str, is_whole: Any
+) -> tuple[tuple[Any, Any], Mask]:
+    """The two labels with that of group 1 ahead, and the rows of group 1."""
     codes, distinct = pd.factorize(column)
-    labels, what = distinct.tolist(), "groups" if column.name is None else f"groups (column {column.name!r})"
+    labels, what = distinct.tolist(), title(column, argument)
     if len(labels) > 2:
         row = column.index[(codes == 2).argmax()]
         raise InputError(
             f"{what} has a third label, {labels[2]!r}, in row {row}, beside {labels[0]!r} and {labels[1]!r} "
-            f"({len(labels)} in all). Correct the label, or keep only the rows of two groups."
+            f"({len(labels)} in all). Correct the label, keep the rows of two groups (--only A,B), or "
+            "compare all groups with optsup scan."
         )
     if len(labels) < 2:
+        where = "" if is_whole else " in the rows whose weight and frequency are above 0"
         raise InputError(
-            f"{what} holds only {labels[0]!r}, so the other group is empty. It needs two labels."
+            f"{what} holds only {labels[0]!r}{where}, so the other group is empty. It needs two labels."
         )
     if first is None and set(labels) == {0, 1}:
         first = 1
@@ -121,28 +186,14 @@ def _split(column: pd.Series, first: Any, alternative: str) -> tuple[tuple[Any, 
     return (labels[position], labels[1 - position]), codes == position
 
 
-def _non_negative(given: Any, argument: str, n_rows: int, whole: bool) -> Any:
-    column = as_column(given, argument, n_rows)
-    what = argument if column.name is None else f"{argument} (column {column.name!r})"
-    values = numbers(column, what)
-    if (bad := (values < 0) | (whole & (values != np.floor(values)))).any():
-        raise InputError(
-            f"{what} holds {show(values[bad.argmax()].item())} in row {column.index[bad.argmax()]}. "
-            + (
-                "Give whole numbers, 0 or more; survey weights go in sample_weight."
-                if whole
-                else "Give 0 or more."
-            )
-        )
-    return values
-
-
-def _whole_weights(weights: Any, repeats: Ints, is_first: Mask) -> Ints:
-    """Only ratios within a group matter, so each gets the unit that suits it."""
+def _whole_weights(weights: Array, repeats: Ints, is_first: Mask) -> Ints:
+    """Only ratios within a group matter, so each gets the unit that suits it. No row drops to 0."""
     whole = np.zeros(len(weights), np.int64)
     for own in (is_first, ~is_first):
-        integers = integer_weights(weights[own])[0]
-        if (excess := float(integers.astype(float) @ repeats[own]) / 2**61) > 1:
+        largest = weights[own].max()
+        integers = integer_weights(weights[own] if 1e-9 < largest < 1e15 else weights[own] / largest)[0]
+        if (excess := float(integers.astype(float) @ repeats[own]) / 2**60) > 1:
             integers = np.ceil(integers / excess).astype(np.int64)
-        whole[own] = integers // (np.gcd.reduce(integers) or 1)
+        integers = np.maximum(integers, 1)
+        whole[own] = integers // np.gcd.reduce(integers)
     return whole

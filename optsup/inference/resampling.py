@@ -1,54 +1,66 @@
-"""The heaviest weight under many resampled weightings: on all workers, in bounded memory and time."""
+"""Scores under a design: on all workers, in order, in bounded memory and time."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 
-from optsup.core.arrays import Ints
+from optsup.core.arrays import Array, Ints
 from optsup.core.deadline import Deadline
 from optsup.core.progress import progress_bar
-from optsup.core.workers import Workers
-from optsup.families.base import Family
-from optsup.families.maximum import heaviest
-from optsup.inference.labellings import Scheme
+from optsup.core.workers import Stream, Workers
+from optsup.inference.calibration import Calibration, Null
+from optsup.inference.designs.base import Design
 
 
-@dataclass(frozen=True, eq=False)
-class Resampler:
-    family: Family
-    scheme: Scheme
-    signs: Sequence[int]
-    target: int | None
-    solver: str
+class Score(Protocol):
+    def __call__(self, amounts: Ints, deadline: Deadline) -> Array:
+        """Bounds (low, high) on the best set's score, for each row of `amounts` that is done in time."""
 
-    def batch_size(self, total: int) -> int:
-        """The same for any number of workers. Sweeps want many at once; slow searches want all cores busy."""
-        return max(1, min(128, max(8, total // 256 * 16), -(-total // 4), 2**21 // self.scheme.width))
 
-    def run(
-        self,
-        total: int,
-        workers: Workers,
-        deadline: Deadline,
-        stream: int,
-        batches: Iterable[Any] | None = None,
-    ) -> Ints:
-        """Bounds (low, high) for each resample that was begun in time."""
-        size = self.batch_size(total)
-        if batches is None:
-            batches = (min(size, total - first) for first in range(0, total, size))
-        found = [np.empty((0, 2), np.int64)]
-        with progress_bar(total, "resamples") as advance:
-            for bounds in workers.map(self._batch, batches, deadline, stream):
-                found.append(bounds)
+def resample(
+    design: Design,
+    score: Score,
+    calibration: Calibration,
+    target: Any,
+    workers: Workers,
+    deadline: Deadline,
+    stream: int = Stream.RESAMPLES,
+) -> Null:
+    """Score what chance could have given, until `calibration` knows how often that reaches `target`."""
+    if few := design.count_if_at_most(calibration.total):
+        calibration = replace(calibration, total=few)
+    size = batch_size(design, calibration.total)
+    batches = design.every(size) if few else batch_sizes(calibration.total, size)
+    with deadline.share(1) as running, progress_bar(calibration.total, "resamples") as advance:
+        results = workers.map(partial(score_batch, design, score), batches, running, stream)
+
+        def announced() -> Iterator[Array]:
+            for bounds in results:
                 advance(len(bounds))
-        return np.concatenate(found)
+                yield bounds
 
-    def _batch(self, batch: Any, rng: np.random.Generator, deadline: Deadline) -> Ints:
-        if deadline.expired:
-            return np.empty((0, 2), np.int64)
-        return heaviest(
-            self.family, self.solver, self.scheme.weights(batch, rng), self.signs, self.target, deadline
-        )
+        null = calibration.read(announced(), target, enumerated=bool(few))
+        running.cancel()
+        for _ in results:  # Tasks under way end at once, and none may outlive the call.
+            pass
+    return null
+
+
+def batch_size(design: Design, total: int) -> int:
+    """The same for any number of workers. Sweeps want many at once; slow searches want all cores busy."""
+    return max(1, min(128, max(8, total // 256 * 16), -(-total // 4), 2**21 // design.width))
+
+
+def batch_sizes(total: int, size: int) -> Iterable[int]:
+    return (min(size, total - first) for first in range(0, total, size))
+
+
+def score_batch(
+    design: Design, score: Score, batch: int | Ints, rng: np.random.Generator, deadline: Deadline
+) -> Array:
+    if deadline.expired:
+        return np.empty((0, 2), np.int64)
+    return score(batch if isinstance(batch, np.ndarray) else design.draw(batch, rng), deadline)

@@ -1,161 +1,16 @@
-"""The two-sample test: is the supremum larger than chance would make it?"""
+"""The supremum statistics D+ and D-, and the test of whether they are larger than chance would make them."""
 
-import math
-from dataclasses import dataclass, field, replace
-from fractions import Fraction
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from optsup.core.arrays import Floats, Ints
-from optsup.core.deadline import DEFAULT_TIME_LIMIT, Deadline, run_within
-from optsup.core.errors import InputError, TooLargeError, require_count
-from optsup.core.tables import as_frame
+from optsup.core.deadline import DEFAULT_TIME_LIMIT, run_within
 from optsup.core.workers import Workers
-from optsup.families.base import Family, require_family
-from optsup.families.modelled import check_route
-from optsup.families.named import family_named
-from optsup.inference.groups import SIGNS, Groups
-from optsup.inference.labellings import Permutation, Scheme, stratum_numbers, survey_schemes
-from optsup.inference.resampling import Resampler
-from optsup.inference.supremum import Supremum, observe
-
-MOST_RESAMPLES = 10**7
-# With this few points, exact resamples cost no more than deciding them.
-_FEW_POINTS = 16
+from optsup.families.base import Family
+from optsup.inference.results import Supremum, TwoSampleTest
+from optsup.inference.study import Study
+from optsup.inference.tester import Tester
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class TwoSampleTest(Supremum):
-    """A `Supremum` with its p-value, which is None without resampling.
-
-    `n_resamples` ran, of `n_requested`; time ran out on `n_undecided` of them, which count as reaching the
-    statistic. Unless `null_is_exact`, each entry of `null_distribution` is only a bound that shows on which
-    side of the statistic its resample lies. If `enumerated`, the resamples are all possible labellings.
-    """
-
-    n_requested: int
-    exact_null: bool
-    pvalue: float | None = None
-    null_distribution: Floats = field(default_factory=lambda: np.empty(0))
-    null_is_exact: bool = True
-    n_resamples: int = 0
-    n_undecided: int = 0
-    enumerated: bool = False
-    resampling: str = "none"
-
-    def critical_value(self, level: float = 0.05) -> float:
-        """The test rejects at `level` when the statistic exceeds this; infinite with too few resamples."""
-        if not (self.null_is_exact or self.exact_null):
-            raise InputError("The null distribution holds only bounds. Run the test with exact_null=True.")
-        return critical_value(self.null_distribution, self.enumerated, level)
-
-    def _lines(self) -> list[str]:
-        if self.pvalue is None:
-            return super()._lines()
-        source = f"{self.n_resamples:,} resamples by {self.resampling}"
-        source = (
-            f"exact, from all {self.n_resamples:,} labellings"
-            if self.enumerated
-            else f"Monte Carlo, {source}"
-        )
-        relation = "=" if self.optimal and not self.n_undecided else "<="
-        lines = ["", f"p {relation} {self.pvalue:.4g} ({self.alternative}; {source})"]
-        if self.n_resamples < self.n_requested and not self.enumerated:
-            lines.append(
-                f"  Work stopped after {self.n_resamples:,} of {self.n_requested:,} resamples; p "
-                "is still valid."
-            )
-        if self.n_undecided:
-            lines.append(f"  {self.n_undecided:,} undecided resamples count as reaching the observed value.")
-        if self.n_resamples and not (self.enumerated or self.n_undecided):
-            reached = round(self.pvalue * (1 + self.n_resamples)) - 1
-            lines.append(f"  Chance alone gave a difference this large in {reached:,} of them.")
-        return super()._lines() + lines
-
-
-def critical_value(null: Floats, enumerated: bool, level: float) -> float:
-    if not 0 < level < 1:
-        raise InputError(f"level must lie between 0 and 1; got {level!r}.")
-    observed = 0 if enumerated else 1
-    allowed = math.floor(level * (len(null) + observed) + 1e-9) - observed
-    return float(np.sort(null)[::-1][allowed]) if 0 <= allowed < len(null) else math.inf
-
-
-@dataclass(frozen=True, eq=False)
-class Tester:
-    """The checked options of `two_sample_test`."""
-
-    family: Family
-    groups: Groups
-    strata: Ints
-    alternative: str
-    n_resamples: int
-    exact_null: bool
-    solver: str
-    workers: Workers
-
-    def __post_init__(self) -> None:
-        require_count("n_resamples", self.n_resamples, 0)
-        if self.n_resamples > MOST_RESAMPLES:
-            raise TooLargeError(
-                f"The limit is {MOST_RESAMPLES:,} resamples. For smaller p-values, use the bounds."
-            )
-
-    def observe(self, deadline: Deadline) -> Supremum:
-        return observe(self.family, self.groups, self.alternative, self.solver, deadline)
-
-    def run(self, deadline: Deadline) -> TwoSampleTest:
-        with deadline.share(0.5 if self.n_resamples else 1) as share:
-            observed = self.observe(share)
-        return self.calibrate(observed, deadline)
-
-    def calibrate(self, observed: Supremum, deadline: Deadline) -> TwoSampleTest:
-        bare = TwoSampleTest(**vars(observed), n_requested=int(self.n_resamples), exact_null=self.exact_null)
-        if not self.n_resamples:
-            return bare
-        rows = self.groups, self.family.point_of_row, self.strata
-        schemes: list[Scheme] = [Permutation(*rows)] if self.groups.survey is None else survey_schemes(*rows)
-        results = []
-        for stream, scheme in enumerate(schemes):
-            with deadline.share(1 / (len(schemes) - stream)) as share:
-                results.append(self._resample(bare, scheme, share, stream))
-        return max(results, key=lambda result: result.pvalue or 0)
-
-    def _resample(
-        self, bare: TwoSampleTest, scheme: Scheme, deadline: Deadline, stream: int
-    ) -> TwoSampleTest:
-        weights, unit = self.groups.point_weights(self.family.point_of_row, self.family.n_points)
-        held = (self.family.points_of(region.members) for region in (bare.plus, bare.minus) if region)
-        reached = Fraction(max(abs(int(weights[points].sum())) for points in held), unit)
-        target = math.floor(reached * scheme.unit) - scheme.rounding
-        exact = self.exact_null or self.family.n_points <= _FEW_POINTS
-        resampler = Resampler(
-            self.family, scheme, SIGNS[self.alternative], None if exact else target, self.solver
-        )
-
-        total, batches = bare.n_requested, None
-        if isinstance(scheme, Permutation) and (few := scheme.count_if_at_most(total)):
-            total, batches = few, scheme.every_labelling(resampler.batch_size(few))
-        low, high = resampler.run(total, self.workers, deadline, stream, batches).T
-        enumerated = batches is not None
-        # Labellings come in a fixed order, so those not reached cannot be left out as random ones can.
-        missed = total - len(low) if enumerated else 0
-        observed = 0 if enumerated else 1
-        return replace(
-            bare,
-            pvalue=(observed + missed + int((high >= target).sum())) / (observed + missed + len(low)),
-            null_distribution=np.append(np.where(low >= target, low, high) / scheme.unit, np.ones(missed)),
-            null_is_exact=bool((low == high).all()) and not missed,
-            n_resamples=len(low) + missed,
-            n_undecided=int(((low < target) & (high >= target)).sum()) + missed,
-            enumerated=enumerated,
-            resampling=scheme.name,
-        )
-
-
-def tester(
+def supremum(
     family: Family,
     groups: Any,
     *,
@@ -163,20 +18,60 @@ def tester(
     alternative: str = "two-sided",
     frequency: Any = None,
     sample_weight: Any = None,
-    n_resamples: int = 9999,
     strata: Any = None,
-    exact_null: bool = False,
-    rng: Any = None,
-    workers: int = -1,
     solver: str = "auto",
-) -> Tester:
-    require_family(family)
-    check_route(solver)
-    labelled = Groups.of(groups, family.n_rows, first, alternative, frequency, sample_weight)
-    blocks = stratum_numbers(strata, family.n_rows)
-    return Tester(
-        family, labelled, blocks, alternative, n_resamples, exact_null, solver, Workers(workers, rng)
+    time_limit: float | None = DEFAULT_TIME_LIMIT,
+) -> Supremum:
+    """D+ and D-: the greatest and least difference between two groups' shares of a set of `family`.
+
+    Parameters
+    ----------
+    family : Family
+        The sets to search, built on the pooled rows.
+    groups : array_like
+        For each row, True or 1 for group 1; or one of two labels.
+    first : optional
+        The label of group 1. Without it, that is the label that sorts first, and both sides are needed.
+    alternative : {"two-sided", "greater", "less"}
+        "greater" finds only D+, and "less" only D-.
+    frequency : array_like, optional
+        How many identical rows each row stands for. 0 is no row.
+    sample_weight : array_like, optional
+        Survey weights. Only their ratios within a group matter.
+    strata : array_like, optional
+        A block for each row. The groups are compared within blocks, and the blocks' differences are
+        averaged with Mantel and Haenszel's weights. Pairs are blocks of two.
+    solver : str
+        "auto" takes the fastest route. "highs", "gurobi" or "pulp" solves the family's model there.
+    time_limit : float or None
+        Seconds, after which the best sets found and a valid bound are returned.
+
+    Returns
+    -------
+    Supremum
+        The two differences with their sets, and whether they are proven.
+
+    Raises
+    ------
+    InputError
+        For a missing value, a third label, an empty group, or strata of which none holds both groups.
+
+    References
+    ----------
+    G. Schollmeyer, Estimating the size of meet-distributive concept lattices (talk).
+
+    Examples
+    --------
+    >>> import optsup
+    >>> result = optsup.supremum(optsup.Boxes([1, 2, 3, 4]), ["a", "b", "b", "a"])
+    >>> result.d_plus, result.d_minus, result.minus.description
+    (0.5, -1.0, '2 <= x0 <= 3')
+    """
+    study = Study.of(family, groups=groups, frequency=frequency, sample_weight=sample_weight, strata=strata)
+    tester = Tester.of(
+        study, first, alternative, solver=solver, workers=Workers(-1, 0), time_limit=time_limit
     )
+    return run_within(time_limit, tester.observe)
 
 
 def two_sample_test(
@@ -187,8 +82,11 @@ def two_sample_test(
     alternative: str = "two-sided",
     frequency: Any = None,
     sample_weight: Any = None,
-    n_resamples: int = 9999,
     strata: Any = None,
+    clusters: Any = None,
+    sampling_strata: Any = None,
+    n_resamples: int | None = None,
+    search: str = "auto",
     exact_null: bool = False,
     rng: Any = None,
     workers: int = -1,
@@ -197,23 +95,48 @@ def two_sample_test(
 ) -> TwoSampleTest:
     """Test whether two groups have the same law, by the largest difference over the sets of `family`.
 
-    p = (1 + resamples that reach the statistic) / (1 + resamples), where ties count as reaching. If there are
-    no more labellings than `n_resamples`, all are tried and p is exact. With survey weights, p is the larger
-    of those from a wild bootstrap and from a permutation of the weights.
+    The same search runs on the observed labels and on each resample, so the p-value allows for it. Ties
+    count as reaching the statistic. If there are no more labellings than resamples, all are tried.
 
     Parameters
     ----------
-    groups, first, alternative, frequency, sample_weight, solver
+    family, groups, first, alternative, frequency, sample_weight, strata
         As in `supremum`.
-    strata
-        A block for each row. Labels are shuffled only within blocks.
-    exact_null
-        Solve each resample to the end, as critical values and plots need. On hard families this is slower
-        than asking only whether it reaches the statistic.
-    rng, workers
-        A seed or Generator, and the number of cores (-1 for all). The result does not depend on `workers`.
-    time_limit
+    clusters : array_like, optional
+        For rows that were sampled together, such as households or a survey's primary units.
+    sampling_strata : array_like, optional
+        The strata within which a survey drew its clusters or rows. They shape only the resampling.
+    n_resamples : int, optional
+        Run exactly so many. By default up to 9,999 run, or fewer on large tables but at least 999, and
+        resampling stops once the p-value is clearly large.
+    search : {"auto", "exact", "quick"}
+        "exact" finds the best set of every resample. "quick" applies a search of bounded cost to all
+        labellings alike, which is just as valid. "auto" is exact where that takes about half a minute.
+    exact_null : bool
+        Run all resamples and solve each to the end, as critical values need. On hard families this is
+        slower than asking only whether each reaches the statistic.
+    rng : int or numpy.random.Generator, optional
+        Makes the result repeatable.
+    workers : int
+        The number of cores, or -1 for all. The result does not depend on it.
+    solver : str
+        As in `supremum`. A named solver means the exact search.
+    time_limit : float or None
         Seconds for the whole call, up to half of them for the statistic. The p-value stays valid.
+
+    Returns
+    -------
+    TwoSampleTest
+        The statistic, its sets, and the p-value of each side. Intervals are methods of the result.
+
+    Raises
+    ------
+    InputError
+        As `supremum` does, and for a sampling stratum or group with a single cluster.
+
+    References
+    ----------
+    J. Besag and P. Clifford (1991), Sequential Monte Carlo p-values, Biometrika 78, 301-304.
 
     Examples
     --------
@@ -222,47 +145,24 @@ def two_sample_test(
     >>> test.statistic, test.pvalue == 2 / 70
     (1.0, True)
     """
-    checked = tester(
+    study = Study.of(
         family,
-        groups,
-        first=first,
-        alternative=alternative,
+        groups=groups,
         frequency=frequency,
         sample_weight=sample_weight,
-        n_resamples=n_resamples,
         strata=strata,
-        exact_null=exact_null,
-        rng=rng,
-        workers=workers,
+        clusters=clusters,
+        sampling_strata=sampling_strata,
+    )
+    tester = Tester.of(
+        study,
+        first,
+        alternative,
         solver=solver,
+        workers=Workers(workers, rng),
+        time_limit=time_limit,
+        search=search,
+        n_resamples=n_resamples,
+        exact_null=exact_null,
     )
-    return run_within(time_limit, checked.run)
-
-
-def ks_2samp(x: Any, y: Any, family: Any, **options: Any) -> TwoSampleTest:
-    """`two_sample_test` for two tables of rows; `x` is group 1.
-
-    `family` is "convex", "upsets", "orthants", "boxes", "extents", "dnf" or "star", or a function that builds
-    a family from the pooled rows. "greater" asks whether `x` has the larger share of some set. For upper
-    orthants that means larger values, which SciPy calls "less".
-
-    Examples
-    --------
-    >>> import optsup
-    >>> optsup.ks_2samp([1, 2, 3, 4], [3, 4, 5, 6], family="orthants").statistic
-    0.5
-    """
-    first, second = as_frame(x, "x"), as_frame(y, "y")
-    if first.shape[1] == second.shape[1] and not (
-        isinstance(x, pd.DataFrame) and isinstance(y, pd.DataFrame)
-    ):
-        first.columns = second.columns = (second if isinstance(y, pd.DataFrame) else first).columns
-    if set(first.columns) != set(second.columns):
-        raise InputError(
-            f"x and y need the same columns, but have {list(first.columns)} and {list(second.columns)}."
-        )
-    pooled = pd.concat([first, second], ignore_index=True)
-    sets = family(pooled) if callable(family) else family_named(family, pooled)
-    return two_sample_test(
-        sets, np.repeat(["x", "y"], [len(first), len(second)]), **{"first": "x", **options}
-    )
+    return run_within(time_limit, tester.run)

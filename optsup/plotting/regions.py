@@ -11,7 +11,7 @@ from optsup.core.arrays import Floats
 from optsup.core.axes import Axis
 from optsup.core.errors import require_choice
 from optsup.core.tables import column_position, is_ordered, show
-from optsup.inference.supremum import Region, Supremum
+from optsup.inference.results import Region, Supremum
 from optsup.plotting.significance import draw_null
 from optsup.plotting.style import COLOURS, LINES, MARKERS, legend_below, plain
 

@@ -9,8 +9,8 @@ import pandas as pd
 from optsup.capacity.counting import Count
 from optsup.core.errors import InputError
 from optsup.core.magnitudes import scientific
-from optsup.inference.supremum import Supremum
-from optsup.inference.two_sample import TwoSampleTest, critical_value
+from optsup.inference.calibration import critical_value
+from optsup.inference.results import Supremum, TwoSampleTest
 from optsup.plotting.style import BLUE, COLOURS, GREY, MARKERS, VERMILLION, legend_below
 
 _STATISTIC = {"two-sided": "D", "greater": "D+", "less": "\u2212D\u2212"}

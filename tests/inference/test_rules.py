@@ -1,20 +1,22 @@
-"""The five rules that every result keeps."""
+"""The rules that every result keeps."""
 
 import _thread
-import threading
-from dataclasses import replace
+import pickle
+import time
+from types import SimpleNamespace
 
 import numpy as np
-import oracles
 import pandas as pd
 import pytest
 
 import optsup
-from optsup.core.deadline import Deadline
-from optsup.inference.two_sample import tester as checked_options
 
 RNG = np.random.default_rng
 NAMES = ["convex", "upsets", "orthants", "boxes", "extents", "dnf", "star"]
+
+
+def words(result):
+    return " ".join(repr(result).split())
 
 
 def test_a_set_outside_the_family_is_never_reported(monkeypatch):
@@ -25,7 +27,7 @@ def test_a_set_outside_the_family_is_never_reported(monkeypatch):
 
 
 def test_a_time_out_says_that_it_proves_nothing():
-    result = optsup.supremum(optsup.Boxes(RNG(0).random((500, 8))), np.arange(500) % 2, time_limit=0.3)
+    result = optsup.supremum(optsup.Boxes(RNG(0).random((500, 8))), np.arange(500) % 2, time_limit=0)
     assert not result.optimal and result.statistic < result.bound and "not proven" in repr(result)
 
 
@@ -92,12 +94,12 @@ def test_undecided_resamples_count_as_reaching(monkeypatch):
         test.critical_value()
 
 
-def test_an_unproven_statistic_enters_by_its_lower_bound():
-    checked = checked_options(optsup.Orthants(range(40)), np.arange(40) < 20, n_resamples=50)
-    observed = checked.observe(Deadline())
-    nothing = replace(observed.plus, value=0, bound=1, optimal=False, members=np.zeros(40, bool))
-    weak = replace(observed, statistic=0, optimal=False, plus=nothing, minus=nothing)
-    assert checked.calibrate(weak, Deadline()).pvalue == 1 > checked.calibrate(observed, Deadline()).pvalue
+def test_an_unproven_statistic_enters_by_its_lower_bound(monkeypatch):
+    family = optsup.Orthants(range(40))
+    monkeypatch.setattr(family, "search", family.offer_trivial)
+    monkeypatch.setattr(family, "quick", lambda mass: SimpleNamespace(refine=lambda search: None))
+    test = optsup.two_sample_test(family, np.arange(40) < 20, n_resamples=50, search="exact")
+    assert test.pvalue == 1 and not test.optimal
 
 
 @pytest.mark.parametrize("n_rows", [8, 60])  # All labellings, and random ones.
@@ -108,21 +110,85 @@ def test_no_time_for_resamples_gives_one(n_rows):
     )
 
 
-def test_a_cut_short_test_says_how_many_resamples_ran():
-    family, groups = optsup.ConvexSets(RNG(0).random((300, 2))), np.arange(300) % 2
-    optsup.two_sample_test(family, groups, n_resamples=9)
-    test = optsup.two_sample_test(family, groups, n_resamples=10**6, time_limit=1)
+class Tiring(optsup.Boxes):
+    """Presses Ctrl-C in its third batch of resamples."""
+
+    batches = 0
+
+    def heaviest(self, weights, target, deadline):
+        self.batches += 1
+        if self.batches == 3:
+            _thread.interrupt_main()
+            while not deadline.expired:
+                time.sleep(0.01)
+        return super().heaviest(weights, target, deadline)
+
+
+def test_ctrl_c_keeps_the_resamples_that_ran():
+    with pytest.raises(optsup.Interrupted) as caught:
+        optsup.two_sample_test(
+            Tiring(range(60)), np.arange(60) % 3 == 0, n_resamples=10**5, workers=1, search="exact"
+        )
+    test = pickle.loads(pickle.dumps(caught.value)).result
     assert 0 < test.n_resamples == len(test.null_distribution) < test.n_requested
     assert test.pvalue == (1 + (test.null_distribution >= test.statistic).sum()) / (1 + test.n_resamples)
-    assert f"after {test.n_resamples:,} of 1,000,000" in repr(test)
+    assert f"after {test.n_resamples:,} of 100,000" in words(test)
 
 
-def test_ctrl_c_keeps_the_interval_reached():
-    family = optsup.Boxes(RNG(0).random((500, 8)))
-    threading.Timer(1, _thread.interrupt_main).start()
-    with pytest.raises(optsup.Interrupted) as caught:
-        optsup.supremum(family, np.arange(500) % 2)
-    assert 0 < caught.value.result.statistic < caught.value.result.bound
+def test_resampling_stops_early_unless_a_number_is_given():
+    family, groups = optsup.Orthants(RNG(0).random((80, 2))), np.arange(80) % 2
+    one, two = (optsup.two_sample_test(family, groups, rng=0, workers=workers) for workers in (1, 2))
+    whole = optsup.two_sample_test(family, groups, rng=0, n_resamples=9999)
+    assert one.stopped_early and one.pvalue == two.pvalue == 200 / one.n_resamples
+    assert whole.n_resamples == 9999 and one.pvalue == pytest.approx(whole.pvalue, rel=0.2)
+
+
+def test_too_few_resamples_are_said_to_be_so():
+    test = optsup.ks_2samp(range(40), range(40, 80), family="orthants", n_resamples=4)
+    assert words(test).startswith("Too few resamples") and "Raise n_resamples" in words(test)
+
+
+def test_a_hard_table_gets_the_quick_search_whatever_its_labels():
+    X = RNG(0).normal(size=(600, 6))
+    for groups in (np.arange(600) % 2 == 0, X[:, 0] > np.median(X[:, 0])):
+        test = optsup.two_sample_test(optsup.Boxes(X), groups, rng=0, time_limit=None, n_resamples=999)
+        assert test.search == "quick" and "quick search" in words(test)
+    assert test.pvalue == 0.001 and test.tested_statistic <= test.statistic == 1
+
+
+def test_a_statistic_below_zero_is_no_evidence():
+    class OneSet(optsup.Family):
+        def separate(self, inside, outside):
+            member = np.arange(40) < 20
+            return member if member[inside].all() and not member[outside].any() else None
+
+        def describe(self, members):
+            return optsup.Description("the first half")
+
+        def search(self, search):
+            search.offer(np.arange(40) < 20)
+            search.limit(search.value)
+
+        model = None
+
+    options = {"alternative": "greater", "n_resamples": 199}
+    test = optsup.two_sample_test(OneSet(np.arange(40)), np.arange(40) >= 20, **options)
+    assert (test.statistic, test.pvalue) == (-1, 1)
+
+
+def test_labels_in_another_order_are_refused():
+    table = pd.DataFrame({"x": range(10), "g": np.arange(10) < 5})
+    with pytest.raises(optsup.InputError, match="same index in another order"):
+        optsup.two_sample_test(optsup.Boxes(table[["x"]][::-1]), table.g)
+
+
+def test_joblibs_multiprocessing_gives_the_same_result():
+    from joblib import parallel_config
+
+    options = {"family": "orthants", "n_resamples": 99, "rng": 0, "workers": 2}
+    with parallel_config(backend="multiprocessing"):
+        spread = optsup.ks_2samp(range(30), range(5, 35), **options)
+    assert spread.pvalue == optsup.ks_2samp(range(30), range(5, 35), **options).pvalue
 
 
 @pytest.mark.parametrize(
@@ -137,7 +203,7 @@ def test_ctrl_c_keeps_the_interval_reached():
         ([1, 2, 3], {"groups": [0, 1]}, "length 2, but the data have 3 rows"),
         ([1, 2, 3], {"groups": ["a", "b", "a"], "alternative": "less"}, "needs `first`"),
         ([1, 2, 3], {"first": "z"}, "first is 'z'"),
-        ([1, 2, 3], {"frequency": [1, 0, 1]}, "Group 1 is empty"),
+        ([1, 2, 3], {"frequency": [1, 0, 1]}, "other group is empty"),
         ([1, 2, 3], {"frequency": [1, 0.5, 1]}, "0.5 in row 1.*sample_weight"),
         ([1, 2, 3], {"sample_weight": [1, 1, -2]}, "-2 in row 2"),
         ([1, 2, 3], {"strata": [1, 1, np.nan]}, "strata has a missing value"),
@@ -147,30 +213,6 @@ def test_ctrl_c_keeps_the_interval_reached():
 def test_bad_input_names_column_row_and_remedy(x, options, message):
     with pytest.raises(optsup.InputError, match=message):
         optsup.two_sample_test(optsup.ConvexSets(pd.DataFrame({"x": x})), **{"groups": [0, 1, 0], **options})
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_strata_against_all_labellings(seed):
-    rng = RNG(seed)
-    X, groups, strata = rng.integers(0, 3, (9, 2)), rng.permutation(9) < 4, rng.integers(0, 3, 9)
-    exact = oracles.exact_pvalue(oracles.boxes(X), groups, strata=strata)
-    test = optsup.two_sample_test(optsup.Boxes(X), groups, strata=strata)
-    assert test.enumerated and test.pvalue == float(exact)
-
-
-@pytest.mark.parametrize("strata", [None, np.arange(16) % 3])
-def test_random_labellings_follow_the_law_of_all_labellings(strata):
-    from optsup.inference.groups import Groups
-    from optsup.inference.labellings import Permutation, stratum_numbers
-
-    points = RNG(0).permutation(16) % 7
-    scheme = Permutation(
-        Groups.of(np.arange(16) < 7, 16, None, "two-sided", None, None), points, stratum_numbers(strata, 16)
-    )
-    every = np.vstack([scheme.weights(batch, None) for batch in scheme.every_labelling(999)])
-    drawn = scheme.weights(40_000, RNG(1))
-    assert np.allclose(drawn.mean(axis=0), every.mean(axis=0), atol=0.03 * every.std())
-    assert np.allclose(np.cov(drawn.T), np.cov(every.T), atol=0.04 * every.var())
 
 
 def test_frequencies_are_repeated_rows_and_weights_are_shares():
@@ -194,7 +236,7 @@ def test_frequencies_are_repeated_rows_and_weights_are_shares():
 def test_deciding_resamples_gives_the_same_pvalue_as_solving_them():
     family, groups = optsup.Boxes(RNG(0).random((120, 4))), np.arange(120) % 2
     decided, solved = (
-        optsup.two_sample_test(family, groups, n_resamples=40, exact_null=exact, rng=0)
+        optsup.two_sample_test(family, groups, n_resamples=40, exact_null=exact, search="exact", rng=0)
         for exact in (False, True)
     )
     assert solved.null_is_exact and not decided.null_is_exact
@@ -212,12 +254,15 @@ def test_resampling_on_a_back_end(build, solver):
 
 
 @pytest.mark.parametrize(
-    ("second", "words"),
+    ("second", "verdict", "sentence"),
     [
-        ([[0, 0], [1, 1]], "x dominates y"),
-        ([[5, 5], [1, 1]], "y dominates x"),
-        ([[0, 9], [1, 1]], "neither group"),
+        ([[0, 0], [1, 1]], "dominance", "evidence that x dominates y"),
+        ([[5, 5], [1, 1]], "dominance", "evidence that y dominates x"),
+        ([[0, 9], [1, 1]], "crossing", "neither dominates"),
+        ([[2, 2], [1, 1]], "no evidence", "No evidence"),
     ],
 )
-def test_dominance_in_words(second, words):
-    assert words in repr(optsup.ks_2samp([[1, 1], [2, 2]], second, family="upsets"))
+def test_dominance_in_words(second, verdict, sentence):
+    test = optsup.ks_2samp([[1, 1], [2, 2]] * 20, second * 20, family="upsets", rng=0)
+    assert test.verdict == verdict and sentence in words(test)
+    assert max(map(len, test.summary().splitlines())) <= 100

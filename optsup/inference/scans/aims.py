@@ -1,0 +1,130 @@
+"""What a scan looks for, and its two scores: the largest ratio itself, and the ladders' stand-in for it."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from optsup.core.arrays import Floats, Ints, Mask, mask_of, sum_by
+from optsup.core.deadline import Deadline
+from optsup.families.base import Family
+from optsup.inference.scans.frontier import FINEST, Frontier, Problem
+from optsup.inference.scans.ladders import Ladder
+from optsup.inference.scans.likelihoods import Likelihood
+from optsup.inference.scans.outcomes import Measure
+from optsup.inference.searches import ExactSearch
+
+# What a solver's tolerances can still tell apart.
+_FINEST_ON_A_SOLVER = 2**23
+
+
+@dataclass(frozen=True, eq=False)
+class Aim:
+    """One family, searched for one measure being high, or being low.
+
+    `exact` may be on a subfamily that keeps the limits by itself. `cell_of` takes the cells on which the
+    design draws to those of the ladder's search.
+    """
+
+    family: Family
+    exact: ExactSearch
+    measure: Measure
+    number: int
+    ladder: Ladder
+    cell_of: Ints
+
+    @property
+    def sign(self) -> int:
+        return self.ladder.likelihood.sign
+
+    def own(self, drawn: Ints) -> Ints:
+        """This measure's part of a design's amounts, on the ladder's cells."""
+        amounts = drawn[:, self.number * len(self.cell_of) :][:, : len(self.cell_of)]
+        return sum_by(self.cell_of, amounts, len(self.ladder.size))
+
+    def problem(self, size: Ints, amount: Ints) -> Problem:
+        ladder, finest = self.ladder, FINEST if self.exact.solver == "auto" else _FINEST_ON_A_SOLVER
+        likelihood = replace(ladder.likelihood, total=float(amount.sum()))
+        return Problem(size, self.sign * amount, likelihood, ladder.least, ladder.most, finest)
+
+    def observed_problem(self) -> Problem:
+        on_points = (
+            sum_by(self.family.point_of_row, it, self.family.n_points)
+            for it in (self.measure.size, self.measure.amount)
+        )
+        return self.problem(*on_points)
+
+    def among_the_rest(self, used: Mask) -> Likelihood:
+        """As if the rows `used` were not there. A strong region makes all the other rows look unusual."""
+        size, amount = (it[~used].astype(float) for it in (self.measure.size, self.measure.amount))
+        likelihood = replace(self.ladder.likelihood, size=max(size.sum(), 1), total=amount.sum())
+        if not likelihood.squares:
+            return likelihood
+        return replace(likelihood, squares=max((amount**2 / size).sum() - amount.sum() * likelihood.rate, 1))
+
+    def ratios(self, drawn: Ints, deadline: Deadline, used: Mask | None = None) -> Floats:
+        """Rows x steps. With `used`, of the sets that avoid those rows, and also judged without them."""
+        ladder, amounts = self.ladder, self.own(drawn)
+        banned = None if used is None else mask_of(ladder.searcher.cells.of_row[used], len(ladder.size))
+        lines = ladder.lines(amounts, deadline, banned)
+        ratios = ladder.ratios(*lines, replace(ladder.likelihood, total=amounts[: len(lines[0])].sum(axis=1)))
+        return (
+            ratios if used is None else np.minimum(ratios, ladder.ratios(*lines, self.among_the_rest(used)))
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class LadderScore:
+    """The best rung of all ladders, each measured from its `centre` in units of its `spread`."""
+
+    aims: list[Aim]
+    centre: Floats | float = 0.0
+    spread: Floats | float = 1.0
+
+    def rungs(self, drawn: Ints, deadline: Deadline, used: Mask | None = None) -> Floats:
+        found = []
+        for aim in self.aims:
+            found.append(aim.ratios(drawn, deadline, used))
+            if not len(drawn := drawn[: len(found[-1])]):
+                return np.empty((0, sum(len(aim.ladder.steps) for aim in self.aims)))
+        return (np.hstack([it[: len(drawn)] for it in found]) - self.centre) / self.spread
+
+    def __call__(self, drawn: Ints, deadline: Deadline) -> Floats:
+        best = self.rungs(drawn, deadline).max(axis=1)
+        return np.column_stack([best, best])
+
+    def best_aim(self, observed: Ints, used: Mask | None) -> tuple[float, Aim]:
+        rungs = self.rungs(observed[None], Deadline(), used)[0]
+        owners = [aim for aim in self.aims for _ in aim.ladder.steps]
+        return float(rungs.max()), owners[rungs.argmax()]
+
+
+@dataclass(frozen=True, eq=False)
+class RatioScore:
+    """The largest ratio. The ladders bound it; above `floor` it is then sought, until it reaches `target`."""
+
+    aims: list[Aim]
+    floor: float = math.inf
+    target: float = math.inf
+    budget: int = 0
+
+    def __call__(self, drawn: Ints, deadline: Deadline) -> Floats:
+        low, high = np.zeros((2, len(drawn)))
+        for aim in self.aims:
+            amounts = aim.own(drawn)
+            ceilings = aim.ladder.ceilings(amounts, *aim.ladder.lines(amounts, deadline))
+            drawn, low, high = (it[: len(ceilings)] for it in (drawn, low, high))
+            if not len(drawn):
+                break
+            for row in np.flatnonzero((ceilings >= np.maximum(low, self.floor)) & (low < self.target)):
+                if deadline.expired:
+                    break
+                problem, floor = (
+                    aim.problem(aim.ladder.size, amounts[row]),
+                    max(low[row], self.floor * (1 - 1e-6)),
+                )
+                found = Frontier(problem, aim.exact.member, self.budget, floor, self.target)
+                found.run(np.zeros(len(problem.size), bool), deadline)
+                low[row], ceilings[row] = max(low[row], found.value), min(ceilings[row], found.bound)
+            high = np.maximum(high, ceilings)
+        return np.column_stack([low, np.maximum(low, high)])
