@@ -16,6 +16,7 @@ from optsup.io.crosses import is_yes_or_no
 from optsup.io.decoding import inner_suffix
 from optsup.io.header import CHOICES, Request
 from optsup.io.labels import fold
+from optsup.io.screening import only_labels
 from optsup.io.table import one_file, two_files
 
 
@@ -76,7 +77,7 @@ def load(
     """Read `named`, `labels` and, under --all-columns, the rest.
 
     Takes the file's options out of `options`. With `allow_missing`, gaps stay unless --drop-missing is given,
-    but `labels` and the columns in `complete` may have none.
+    but `labels` and the columns in `complete` may have none. --only picks among the first of `labels`.
     """
     orders, spelt = (
         settings(options.pop("order"), "--order", "low,middle,high"),
@@ -90,6 +91,10 @@ def load(
     path, asked = Path(options.pop("file")), Request(**request)
     table = two_files((path, Path(second)), asked) if second else one_file(path, asked)
     frame, source = table.frame, table.source
+    if only := options.pop("only", ()):
+        if second or not labels:
+            raise InputError("--only picks labels of the --group column. Give --group, or leave --only out.")
+        frame = only_labels(frame, labels[0], only)
     for name, levels in zip(ordered, orders.values(), strict=True):
         frame[name] = with_order(frame[name], [level.strip() for level in levels.split(",")])
     refuse_row_ids(frame.drop(columns=[*named, *labels, *ordered]))

@@ -1,6 +1,7 @@
 """Rows and columns that must not reach a test."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from optsup.core.errors import InputError
 from optsup.core.tables import is_number, is_ordered
 from optsup.io.cells import narrowed
 from optsup.io.header import UNNAMED
+from optsup.io.labels import match_label
 
 _UNNAMED = re.compile(rf"{UNNAMED}\W*\d+", re.IGNORECASE)
 _ID_WORD = re.compile(
@@ -56,6 +58,14 @@ def drop_missing(frame: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     for name in frame.columns[gaps.any()]:
         kept[name] = narrowed(kept[name])
     return kept, len(frame) - len(kept)
+
+
+def only_labels(frame: pd.DataFrame, name: str, typed: Sequence[str]) -> pd.DataFrame:
+    """The rows with one of these labels in the column `name`, typed as if the file had held no others."""
+    kept = frame[frame[name].isin([match_label(text, frame[name]) for text in typed])].copy()
+    for other, column in kept.items():
+        kept[other] = column.cat.remove_unused_categories() if is_ordered(column) else narrowed(column)
+    return kept
 
 
 def refuse_row_ids(frame: pd.DataFrame) -> None:

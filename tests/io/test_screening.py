@@ -6,6 +6,7 @@ import pytest
 
 from optsup.core.errors import InputError
 from optsup.io import drop_missing, read_table, refuse_row_ids
+from optsup.io.screening import only_labels
 
 
 def test_dropping_gaps_gives_the_file_without_them(save):
@@ -13,6 +14,11 @@ def test_dropping_gaps_gives_the_file_without_them(save):
     assert dropped == 2
     expected = read_table(save("x,ok\n1,true\n2,false\n"), all_columns=True)
     pd.testing.assert_frame_equal(kept, expected)
+
+
+def test_picking_labels_gives_the_file_without_the_others(save):
+    kept = only_labels(read_table(save("x,g\n1,a\n2,b\n,c\n4.5,\n"), all_columns=True), "g", ["A", "b"])
+    pd.testing.assert_frame_equal(kept, read_table(save("x,g\n1,a\n2,b\n")), check_index_type=False)
 
 
 def test_dropping_every_row_names_the_column():
