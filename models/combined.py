@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 
 from optsup.core.arrays import Floats, Ints, Mask
+from optsup.core.deadline import Deadline
 from optsup.models.builder import Builder, SetModel
 from optsup.solvers.program import Program, Rows, stack_rows
 
@@ -52,11 +53,14 @@ def intersection_model(models: Sequence[SetModel], weights: Ints) -> SetModel:
 
 
 def conditional_model(
-    build: Callable[[Ints, Ints], SetModel], weights: Ints, limits: Sequence[tuple[Ints, int]]
+    build: Callable[[Ints, Ints, Deadline], SetModel],
+    weights: Ints,
+    limits: Sequence[tuple[Ints, int]],
+    deadline: Deadline,
 ) -> SetModel:
     """The sets of a model over which each of `limits`' values add up to at least its number.
 
-    `build(weights, point_of)` makes the model of some items. A variable is true only in the direction that
+    `build` makes the model of some items. A variable is true only in the direction that
     its item's weight pushes it, so a point that counts both ways gets a second item.
     """
     n, signs = len(weights), np.sign(weights)
@@ -64,7 +68,7 @@ def conditional_model(
     raised, lowered = (np.flatnonzero((sign * values > 0).any(axis=0) & (signs != sign)) for sign in (1, -1))
     point_of = np.concatenate([np.arange(n), raised, lowered])
     signs = np.concatenate([signs, np.ones_like(raised), -np.ones_like(lowered)])
-    model = build(signs, point_of)
+    model = build(signs, point_of, deadline)
 
     def total(by_point: Ints) -> Floats:
         return model.objective(np.where(by_point[point_of] * signs > 0, by_point[point_of], 0))

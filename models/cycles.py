@@ -16,6 +16,11 @@ from optsup.models.builder import Builder, SetModel, require_model_size
 Close = Callable[[Mask], Mask]
 
 
+def require_cycle_size(n_corners: int) -> None:
+    """Refuse a polygon's model before the directions are sorted for it."""
+    require_model_size(3 * n_corners**2)
+
+
 def polygon_model(directions: Array, weights: Ints, point_of: Ints, close: Close) -> SetModel:
     """Convex sets. `directions[p, q]` ranks the direction from point p to q, anticlockwise.
 
@@ -23,7 +28,6 @@ def polygon_model(directions: Array, weights: Ints, point_of: Ints, close: Close
     So the polygon weighs the total, less what the line passes as it turns at each corner.
     """
     corners, first = np.unique(point_of[weights > 0], return_index=True)
-    require_model_size(3 * len(corners) ** 2)
     among = directions[np.ix_(corners, corners)]
     tails, heads = _shortest_edges(among)
     turns = among[tails, heads]
@@ -51,7 +55,6 @@ def polygon_model(directions: Array, weights: Ints, point_of: Ints, close: Close
 def most_corners_model(directions: Array) -> SetModel:
     """A largest subset in convex position, of two or more points."""
     n = len(directions)
-    require_model_size(3 * n**2)
     tails, heads = np.nonzero(~np.eye(n, dtype=bool))
     # Departures come before the arrivals of the same direction, so that no walk goes straight on.
     turns = directions[tails, heads]

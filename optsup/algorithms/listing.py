@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from optsup.core.arrays import Bits
+from optsup.core.arrays import Bits, Mask
 from optsup.core.bitsets import word_count
 from optsup.core.deadline import Deadline, OutOfBudget
 
@@ -34,6 +34,15 @@ class Listing:
             raise OutOfBudget
         return new
 
+    def gather(self, sets: Iterable[Mask]) -> set[int]:
+        found = set()
+        for one in sets:
+            self.spend(2e-6)
+            found.add(int.from_bytes(np.packbits(one, bitorder="little").tobytes(), "little"))
+            if len(found) > self.most_members:
+                raise OutOfBudget
+        return found
+
     def intersections(self, sets: Iterable[int]) -> set[int]:
         """Of any number of `sets`."""
         found, latest, before = {self.everything}, {self.everything}, self.everything
@@ -42,7 +51,7 @@ class Listing:
             latest, before = self._add(found, found if one & ~before else latest, one), one
         return found
 
-    def pairwise(self, first: Collection[int], second: Collection[int]) -> set[int]:
+    def _pairwise(self, first: Collection[int], second: Collection[int]) -> set[int]:
         """The intersections of one of `first` with one of `second`."""
         found: set[int] = set()
         fewer, more = sorted((first, second), key=len)
@@ -59,7 +68,7 @@ class Listing:
         """Of at most `most` of `sets`."""
         outsides, found, latest = self.complements(sets), {self.everything}, {self.everything}
         for _ in range(most):
-            if not (latest := self.pairwise(latest, outsides) - found):
+            if not (latest := self._pairwise(latest, outsides) - found):
                 break
             found |= latest
         return self.complements(found)

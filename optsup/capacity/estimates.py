@@ -34,6 +34,10 @@ class Sample:
     chains: int = 0
     log_singles: list[float] = field(default_factory=list)
 
+    @classmethod
+    def of(cls, log_draws: Floats) -> "Sample":
+        return cls(np.empty(0), _powers(log_draws), len(log_draws))
+
     def add(self, other: "Sample") -> None:
         shared = len(other.log_by_size)
         self.log_by_size[:shared] = np.logaddexp(self.log_by_size[:shared], other.log_by_size)

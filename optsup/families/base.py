@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from optsup.core.arrays import Ints, Mask, mask_of
-from optsup.core.deadline import Deadline
+from optsup.core.deadline import DEFAULT_TIME_LIMIT, Deadline, run_within
 from optsup.core.errors import InputError
 from optsup.core.search import Search
 from optsup.core.tables import require_same_index
@@ -143,6 +143,44 @@ class Family(ABC):
         return None
 
     # What follows.
+
+    def meet_distributive_cover(self, *, time_limit: float | None = DEFAULT_TIME_LIMIT) -> Any:
+        """A meet-distributive closure system on the same rows that holds all of this family's members.
+
+        In such a system each member has just one minimal generator, so an estimate of the generators
+        estimates its size, which bounds this family's. A family that is meet-distributive is its own cover.
+        Otherwise the cover holds the intersections of the leading parts of a few orders of the rows. It need
+        not be the smallest one.
+
+        Parameters
+        ----------
+        time_limit
+            Seconds for a family whose members must first be listed; None for no limit.
+
+        Returns
+        -------
+        ClosureSystem
+
+        Raises
+        ------
+        TooLargeError
+            If the members would have to be listed, and are too many.
+
+        References
+        ----------
+        Edelman and Jamison (1985), The theory of convex geometries.
+
+        Examples
+        --------
+        >>> import optsup
+        >>> tied = optsup.Boxes([[0, 0], [0, 1], [1, 0], [1, 1]])
+        >>> cover = tied.meet_distributive_cover()
+        >>> tied.is_meet_distributive(), cover.is_meet_distributive(), optsup.count(tied).value
+        (False, True, 10)
+        """
+        from optsup.families.cover import cover_of
+
+        return run_within(time_limit, lambda deadline: cover_of(self, deadline))
 
     def shatters_all(self) -> bool:
         return self.capacity.shatters_all()

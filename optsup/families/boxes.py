@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from optsup.algorithms.census import Census, LineCensus
 from optsup.algorithms.chains import Chains
 from optsup.core.arrays import Ints, Mask
 from optsup.core.deadline import Deadline, OutOfBudget
@@ -79,6 +80,9 @@ class _LineCapacity(_CutCapacity):
     def widest(self, search: Search) -> None:
         super().widest(search)
         search.limit(search.value)
+
+    def census(self, mass: Ints, effort: float, deadline: Deadline) -> Census:
+        return LineCensus(self.family.route.order[::-1], self._bounded, mass)
 
     def count_members(self, effort: float, deadline: Deadline) -> int:
         return sum(self.count_generators(effort, deadline))

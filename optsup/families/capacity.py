@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from optsup.algorithms.census import Census, ListCensus
 from optsup.algorithms.concepts import count_concepts
 from optsup.algorithms.contexts import Context
+from optsup.algorithms.listing import Listing, as_bits, as_integers
 from optsup.core.arrays import Array, Bits, Ints, Mask, mask_of
 from optsup.core.bitsets import pack, sizes, unpack
 from optsup.core.deadline import Deadline, OutOfBudget
@@ -79,6 +81,33 @@ class Capacity:
     def count_by_rows(self, multiplicity: Ints, effort: float, deadline: Deadline) -> Sequence[int]:
         """Members that cover 0, 1, ... N rows, where point p stands for `multiplicity[p]` rows."""
         raise OutOfBudget
+
+    def members(self, effort: float, deadline: Deadline) -> Iterator[Mask]:
+        """Every member, perhaps more than once. Each new one agrees with an old one up to some point."""
+        numbers, calls = np.arange(self.n_points), effort / costs.CLOSURE_SECONDS
+        stack = [(self.family.separate(numbers < 0, numbers < 0), 0)]
+        while stack:
+            member, first = stack.pop()
+            yield member
+            for point in range(first, self.n_points):
+                deadline.check()
+                if (calls := calls - 1) < 0:
+                    raise OutOfBudget
+                wanted, decided = member ^ (numbers == point), numbers <= point
+                if (other := self.family.separate(wanted & decided, ~wanted & decided)) is not None:
+                    stack.append((other, point + 1))
+
+    def listed(self, effort: float, deadline: Deadline) -> Bits:
+        """Every member once, in rising order as a binary number."""
+        listing = Listing(self.n_points, effort, deadline)
+        return as_bits(self._list(listing), self.n_points)
+
+    def _list(self, listing: Listing) -> set[int]:
+        return listing.gather(self.members(listing.effort, listing.deadline))
+
+    def census(self, mass: Ints, effort: float, deadline: Deadline) -> Census:
+        """The members, to be counted with weights and drawn at random, with `mass` rows at each point."""
+        return ListCensus(self.listed(effort, deadline), mass)
 
 
 class ClosureCapacity(Capacity):
@@ -214,6 +243,15 @@ class ClosureCapacity(Capacity):
                 larger = self.family.close(member | mask_of(point, self.n_points))
                 if np.array_equal(larger[:point], member[:point]):
                     stack.append((larger, int(point) + 1))
+
+    def _list(self, listing: Listing) -> set[int]:
+        if self.n_attributes is None:
+            return super()._list(listing)
+        # Counting is far quicker than listing, and so refuses sooner.
+        if self.count_members(listing.effort / 4, listing.deadline) > listing.most_members:
+            raise OutOfBudget
+        listing.spend(self.n_points * self.n_attributes * costs.TABLE_SECONDS)
+        return listing.intersections(as_integers(self.context(listing.deadline).extents()))
 
     def count_members(self, effort: float, deadline: Deadline) -> int:
         return int(self._list_by_rows(None, effort, deadline).sum())

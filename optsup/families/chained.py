@@ -47,7 +47,7 @@ class ChainSystem(ClosureSystem):
     def model(
         self, weights: Ints, point_of: Ints, deadline: Deadline, needs_empty: bool = False
     ) -> "SetModel":
-        from optsup.models.chains import chain_model
+        from optsup.models.levels import chain_model
 
         depth, close = self.chains.depth[:, point_of], View(self, point_of).close
         return chain_model(depth, self.chains.top, weights, close, needs_empty=needs_empty)
@@ -97,7 +97,7 @@ class ChainCapacity(ClosureCapacity):
             search.limit(self._chains.context().rank())
 
     def shattering_model(self, deadline: Deadline) -> "SetModel":
-        from optsup.models.chains import shattering_model
+        from optsup.models.levels import shattering_model
 
         return shattering_model(self._chains.depth, self._chains.top)
 

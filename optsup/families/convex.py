@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from optsup.algorithms import polygon_counts
+from optsup.algorithms.census import Census
 from optsup.algorithms.contexts import Context
 from optsup.algorithms.hulls import Hulls
 from optsup.algorithms.polygons import Edges
@@ -235,6 +236,15 @@ class _PlaneCapacity(_HullCapacity):
 
     def keep_independent(self, chosen: Ints, allowed: Bits, deadline: Deadline) -> None:
         polygon_counts.keep_convex_position(self._slope_ranks(deadline), chosen, allowed)
+
+    def shattering_model(self, deadline: Deadline) -> "SetModel":
+        from optsup.models.cycles import most_corners_model, require_cycle_size
+
+        require_cycle_size(self.n_points)
+        return most_corners_model(polygon_counts.direction_ranks(self._route.edges(deadline)))
+
+    def census(self, mass: Ints, effort: float, deadline: Deadline) -> Census:
+        return polygon_counts.PolygonCensus(self.edges_for(1, effort, deadline), mass)
 
     def edges_for(self, width: int, effort: float, deadline: Deadline) -> Edges:
         """The edges, if a sweep that carries `width` numbers is affordable."""

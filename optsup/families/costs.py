@@ -36,6 +36,8 @@ CALL_SECONDS = 4e-5
 # For each point and attribute: to list who has what, and to lay that out for one weighting.
 TABLE_SECONDS, LAYOUT_SECONDS = 1.5e-9, 6e-11
 
+# On so few points a flow model is solved sooner than a guess is made.
+INSTANT_FLOW_POINTS = 150
 # Larger models are slow to build, to load and to stop, and so do not race a branch and bound.
 RIVAL_CELLS, RIVAL_NONZEROS = 10**6, 30_000
 # Enough for the root relaxation, which shows whether the model can win.

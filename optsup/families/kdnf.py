@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from optsup.algorithms.chains import Chains
+from optsup.algorithms.listing import Listing, as_integers
 from optsup.algorithms.term_covers import TermCovers, largest
 from optsup.core.arrays import Array, Bits, Ints, Mask, distinct_rows, mask_of
 from optsup.core.bitsets import pack, sizes, unpack
@@ -191,6 +192,9 @@ class KDNF(OnLiterals):
 
 
 class _ComplementCapacity(Capacity):
+    def _list(self, listing: Listing) -> set[int]:
+        return listing.complements(self.family.closure_system.capacity._list(listing))
+
     def shatters(self, points: Array) -> bool:
         return bool(self.family.closure_system.capacity.shatters(points))
 
@@ -205,6 +209,9 @@ class _ComplementCapacity(Capacity):
 
 
 class _TermCapacity(Capacity):
+    def _list(self, listing: Listing) -> set[int]:
+        return listing.unions(as_integers(self.family.terms.bits), self.family.max_terms)
+
     def most_members(self) -> int:
         total = choices = 1
         for size in range(min(self.family.max_terms, n_terms := len(self.family.terms), self.n_points)):

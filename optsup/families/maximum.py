@@ -19,7 +19,9 @@ from optsup.core.tables import as_column, numbers, require_same_index
 from optsup.core.words import counted
 from optsup.families import costs
 from optsup.families.base import Family, require_family
+from optsup.families.conditions import Conditions
 from optsup.families.routes.base import in_turn
+from optsup.families.routes.conditional import settle_under, weight_bits
 from optsup.families.routes.modelled import ModelRoute, check_route
 from optsup.families.routes.parts import attempt
 from optsup.regions import Found
@@ -29,6 +31,8 @@ from optsup.regions import Found
 _WEIGHT_BITS = 58
 # A bound this near the value, as a share of it, agrees with it in all the digits that are printed.
 _SAME = 1e-10
+# Conditions take some of the bits.
+_SAME_UNDER_CONDITIONS = 1e-6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,11 +77,19 @@ class Maximum(Found):
 
 
 def maximize(
-    family: Family, weights: Any, *, solver: str = "auto", time_limit: float | None = DEFAULT_TIME_LIMIT
+    family: Family,
+    weights: Any,
+    *,
+    include: Any = (),
+    exclude: Any = (),
+    max_rows: int | None = None,
+    solver: str = "auto",
+    time_limit: float | None = DEFAULT_TIME_LIMIT,
 ) -> Maximum:
     """The member of `family` whose rows have the largest total of `weights`.
 
-    Whole numbers and short decimals are added exactly. With other weights, "proven" means to ten digits.
+    Whole numbers and short decimals are added exactly. With other weights, "proven" means to ten digits, or
+    to six under conditions.
 
     Parameters
     ----------
@@ -85,6 +97,11 @@ def maximize(
         The sets to choose from, such as `Boxes(X)`.
     weights
         One finite number for each row.
+    include, exclude
+        Rows that the set must hold, and must not: positions from 0, or a Boolean mask. Rows that the family
+        cannot tell from these go with them.
+    max_rows
+        The most rows that the set may hold. This can make the search far harder.
     solver
         "auto" takes the fastest exact route; where a proof is far past the time limit, it returns the best
         set of a local search and a bound. "highs", "gurobi" or "pulp" solves the family's model there.
@@ -98,7 +115,10 @@ def maximize(
     Raises
     ------
     InputError
-        If a weight is missing or infinite, or the weights do not match the family's rows.
+        If a weight is missing or infinite, the weights do not match the family's rows, or no member meets
+        the conditions.
+    TooLargeError
+        If time ran out before any member that meets the conditions was found.
     SolverError
         If a named solver is missing, or its answer fails the check.
 
@@ -108,6 +128,8 @@ def maximize(
     >>> best = optsup.maximize(optsup.Boxes([10, 20, 30, 40]), [2, -1, 2, -5])
     >>> best.value, best.optimal, best.members.tolist()
     (3, True, [True, True, True, False])
+    >>> optsup.maximize(optsup.Boxes([10, 20, 30, 40]), [2, -1, 2, -5], exclude=[0], max_rows=2).description
+    'x0 = 30'
     """
     require_family(family)
     check_route(solver)
@@ -116,25 +138,33 @@ def maximize(
     with np.errstate(over="ignore"):
         if not np.isfinite(np.abs(values.astype(float)).sum()):
             raise InputError("The weights add up to more than a float can hold. Rescale them.")
+    conditions, precision = Conditions.of(family, include, exclude, max_rows), (_WEIGHT_BITS, _SAME)
+    if conditions is not None:
+        values = np.where(conditions.outside[family.point_of_row], 0, values)
+        precision = weight_bits(conditions) - 3, _SAME_UNDER_CONDITIONS
 
     def solve(integers: Ints, unit: float, deadline: Deadline) -> Maximum:
         merged = sum_by(family.point_of_row, integers, family.n_points)
-        return solve_all(family, {"weight": merged}, unit, solver, deadline)[0]
+        return solve_all(family, {"weight": merged}, unit, solver, deadline, conditions=conditions)[0]
 
-    return run_within(time_limit, partial(_in_integers, solve, values))
+    return run_within(time_limit, partial(_in_integers, solve, values, *precision))
 
 
 def _in_integers(
-    solve: Callable[[Ints, float, Deadline], Maximum], weights: Array, deadline: Deadline
+    solve: Callable[[Ints, float, Deadline], Maximum],
+    weights: Array,
+    bits: int,
+    same: float,
+    deadline: Deadline,
 ) -> Maximum:
     """`solve(integers, unit, deadline)` for any weights. They are only ever raised, so bounds stay valid."""
     floats = weights.astype(float)
-    if (short := short_decimals(weights)) is not None and np.abs(floats).sum() * 10 ** short[1] < 2**61:
+    if (short := short_decimals(weights)) is not None and np.abs(floats).sum() * 10 ** short[1] < 8 << bits:
         return solve(short[0], 10 ** short[1], deadline)
     # A weight that no set could make up for need not be known exactly, and would drown the others' digits.
     floor = -2 * floats[floats > 0].sum() or floats[floats < 0].max()
     for raised in (np.maximum(floats, floor), floats):
-        shift = _WEIGHT_BITS - math.frexp(np.abs(raised).sum())[1]
+        shift = bits - math.frexp(np.abs(raised).sum())[1]
         integers = np.maximum(np.ceil(np.ldexp(raised, shift)), np.where(raised > 0, 1, -np.inf)).astype(
             np.int64
         )
@@ -142,7 +172,7 @@ def _in_integers(
         if (raised == floats)[best.members].all():
             break
     value, bound = math.fsum(floats[best.members]), math.ldexp(best.bound, -shift)
-    optimal = best.optimal and bound - value <= _SAME * abs(value)
+    optimal = best.optimal and bound - value <= same * abs(value)
     return replace(best, value=value, bound=value if optimal else max(bound, value), optimal=optimal)
 
 
@@ -155,6 +185,7 @@ def solve_all(
     *,
     prove: bool = True,
     side_by_side: bool = True,
+    conditions: Conditions | None = None,
 ) -> list[Maximum]:
     """The maximum for each weighting of the points, in multiples of `unit`.
 
@@ -175,7 +206,10 @@ def solve_all(
         )
 
     def solve(search: Search) -> Maximum:
-        settle(family, solver, search)
+        if conditions is None:
+            settle(family, solver, search)
+        else:
+            settle_under(conditions, lambda part, step: settle(part, "auto", step), family, solver, search)
         if search.weights[search.members].sum() != search.value or not family.is_member(search.members):
             raise SolverError(f"The set found by {search.route} failed its check. Try another solver.")
         return Maximum(

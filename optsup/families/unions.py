@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from optsup.algorithms.census import Census, JoinedCensus
 from optsup.core.arrays import Array, Ints, Mask
-from optsup.core.deadline import Deadline
+from optsup.core.deadline import Deadline, OutOfBudget
 from optsup.core.errors import InputError
 from optsup.core.once import once
 from optsup.core.tables import require_same_index
@@ -73,6 +74,14 @@ class UnionCapacity(Capacity):
         parts = representatives(self.family.parts)
         return min(
             1 << self.n_points, sum(copies * it.family.capacity.most_members() for it, copies in parts)
+        )
+
+    def census(self, mass: Ints, effort: float, deadline: Deadline) -> Census:
+        if not self._has_few_parts:
+            raise OutOfBudget
+        parts, share = self.family.parts, effort / len(self.family.parts)
+        return JoinedCensus(
+            [(it.family.capacity.census(it.push(mass), share, deadline), it.point_of) for it in parts], mass
         )
 
     def vc_ceiling(self) -> int:

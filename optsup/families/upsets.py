@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from optsup.algorithms.census import Census
 from optsup.algorithms.contexts import Context
 from optsup.algorithms.minimum_cut import largest_antichain
 from optsup.algorithms.orders import condense
-from optsup.algorithms.upset_layers import Layers
+from optsup.algorithms.upset_layers import Layers, UpsetCensus
 from optsup.core.arrays import Bits, Ints, Mask
 from optsup.core.bitsets import pack
 from optsup.core.deadline import Deadline, OutOfBudget
@@ -205,6 +206,9 @@ class _OrderCapacity(ClosureCapacity):
     @once
     def layers(self, effort: float, deadline: Deadline) -> Layers:
         return self._order.layers(int(min(effort / costs.LAYER_EDGE_SECONDS, costs.COUNTED_EDGES)), deadline)
+
+    def census(self, mass: Ints, effort: float, deadline: Deadline) -> Census:
+        return UpsetCensus(self.layers(effort, deadline), mass)
 
     def count_members(self, effort: float, deadline: Deadline) -> int:
         return self.layers(effort, deadline).count(None, deadline)[0]

@@ -1,6 +1,6 @@
 """A family seen from other points: those of a union, or the fine points behind coarse cells."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,3 +72,11 @@ class Alike(Sequence[View]):
 def representatives(parts: Sequence[View]) -> list[tuple[View, int]]:
     """Parts, each with the number that it stands for."""
     return [(parts[len(parts) // 2], len(parts))] if isinstance(parts, Alike) else [(it, 1) for it in parts]
+
+
+def leaves(family: Any) -> Iterator[View]:
+    """The family itself or, for a union, the families in it that are no unions."""
+    if not family.parts:
+        yield View(family, np.arange(family.n_points))
+    for part in family.parts:
+        yield from (View(leaf.family, leaf.point_of[part.point_of]) for leaf in leaves(part.family))

@@ -16,6 +16,8 @@ from optsup.families.view import View
 if TYPE_CHECKING:
     from optsup.models.builder import SetModel
 
+Build = Callable[[Ints, Ints, Deadline], "SetModel"]
+
 
 class Sets(Protocol):
     """A family, as the objects that work for it see it."""
@@ -49,9 +51,16 @@ class Route:
             family.guess(search)
 
     def by_model(self, family: Sets, search: Search, models: ModelRoute) -> None:
-        family.guess(search)
-        points = np.arange(family.n_points)
-        models.solve(lambda: family.model(search.weights, points, search.deadline), search, family)
+        builds, points = self.models(family), np.arange(family.n_points)
+        is_instant = len(builds) > 1 and family.n_points <= costs.INSTANT_FLOW_POINTS
+        (family.offer_trivial if is_instant else family.guess)(search)
+        models.solve_first(
+            [partial(it, search.weights, points, search.deadline) for it in builds], search, family
+        )
+
+    def models(self, family: Sets) -> list[Build]:
+        """Ways to build the model, as `family.model` does: a flow in the plane before the family's own."""
+        return [family.model]
 
     def heaviest(self, family: Sets, weights: Ints, target: int | None, deadline: Deadline) -> Ints:
         return in_turn(family.search, weights, target, deadline)

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from optsup.algorithms.chains import Chains
 from optsup.algorithms.contexts import Context
 from optsup.algorithms.hulls import Hulls
 from optsup.algorithms.hyperplanes import Hyperplanes, table_bytes
+from optsup.algorithms.polygon_counts import direction_ranks
 from optsup.core.arrays import Floats, Ints, dense_ranks, mask_of
 from optsup.core.bitsets import unpack, word_count
 from optsup.core.deadline import Deadline, OutOfBudget
@@ -17,9 +19,10 @@ from optsup.core.errors import MEMORY_LIMIT, require_memory
 from optsup.core.once import once
 from optsup.core.search import Search
 from optsup.families import costs
-from optsup.families.routes.base import NO_ROWS, Route, Sets, exactly
+from optsup.families.routes.base import NO_ROWS, Build, Route, Sets, exactly
 from optsup.families.routes.branching import Branching
 from optsup.families.routes.modelled import ModelRoute, solvers_are_exact
+from optsup.families.view import View
 
 
 class HullRoute(Route):
@@ -71,6 +74,16 @@ class PolygonSweep(HullRoute):
         if self._n_edges * costs.EDGE_SECONDS > deadline.remaining + 0.2:
             raise OutOfBudget
         return polygons.Edges.between(self.hulls.exact)
+
+    def models(self, family: Sets) -> list[Build]:
+        from optsup.models.cycles import polygon_model, require_cycle_size
+
+        def flow(weights: Ints, point_of: Ints, deadline: Deadline) -> Any:
+            require_cycle_size(int((weights > 0).sum()))
+            directions = direction_ranks(self.edges(deadline))
+            return polygon_model(directions, weights, point_of, View(family, point_of).close)
+
+        return [flow, family.model]
 
     def search(self, family: Sets, search: Search) -> None:
         search.route, finished = "planar sweep", False

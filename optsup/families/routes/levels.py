@@ -1,6 +1,7 @@
 """Intersections of levels of chains: branch and bound, and sweeps where there are one or two columns."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from optsup.core.errors import MEMORY_LIMIT
 from optsup.core.once import once
 from optsup.core.search import Search
 from optsup.families import costs
-from optsup.families.routes.base import Route, Sets, exactly
+from optsup.families.routes.base import Build, Route, Sets, exactly
 from optsup.families.routes.branching import Branching
+from optsup.families.view import View
 
 
 class _Climbing(Route):
@@ -87,6 +89,15 @@ class GridSweep(_Climbing):
     @once
     def _grid(self) -> Grid:
         return Grid.of(self.chains.depth[self._axes], self._bounded)
+
+    def models(self, family: Sets) -> list[Build]:
+        from optsup.models.cycles import rectangle_model
+
+        def flow(weights: Ints, point_of: Ints, deadline: Deadline) -> Any:
+            ranks = self.chains.depth[self._axes][:, point_of]
+            return rectangle_model(ranks, self._bounded, weights, View(family, point_of).close)
+
+        return [flow, family.model]
 
     def search(self, family: Sets, search: Search) -> None:
         search.route = "sweep"

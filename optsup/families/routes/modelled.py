@@ -1,14 +1,14 @@
 """The route through a family's LP or MIP on a named back end."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from optsup.core.arrays import Ints
 from optsup.core.deadline import OutOfBudget
-from optsup.core.errors import SolverError
+from optsup.core.errors import LicenceError, SolverError, TooLargeError
 from optsup.core.search import UNLIMITED, Search
 
 if TYPE_CHECKING:
@@ -57,6 +57,15 @@ class ModelRoute:
                     self._loaded[owner] = model, solver
             self._run(model, solver, search)
 
+    def solve_first(
+        self, builds: Sequence[Callable[[], "SetModel"]], search: Search, owner: object = None
+    ) -> None:
+        """`solve`, with the first of several models of one problem that the memory and the licence allow."""
+        for build in builds[:-1]:
+            with suppress(LicenceError, TooLargeError):
+                return self.solve(build, search, owner)
+        self.solve(builds[-1], search, owner)
+
     def _run(self, model: "SetModel", solver: "Solver", search: Search) -> None:
         from optsup.solvers import Status
 
@@ -71,6 +80,8 @@ class ModelRoute:
             lazy=model.lazy,
             on_progress=on_progress,
         )
+        if solution.status is Status.INFEASIBLE and model.may_be_infeasible:
+            return search.limit(search.value)
         if solution.status in (Status.INFEASIBLE, Status.UNBOUNDED):
             raise SolverError(
                 f"Solver {self.solver!r} found a sound model {solution.status.value}. Use another."
