@@ -38,6 +38,11 @@ CASES = {
     "convex 3-d floats": (3, lambda X: optsup.ConvexSets(X / 7), lambda X: oracles.convex_sets(X / 7)),
     "convex 3-d": (3, optsup.ConvexSets, oracles.convex_sets),
     "convex 4-d": (4, optsup.ConvexSets, oracles.convex_sets),
+    "balls plane": (2, optsup.Balls, oracles.balls),
+    "balls 3-d floats": (3, lambda X: optsup.Balls(X / 7), lambda X: oracles.balls(X / 7)),
+    "half-lines": (1, optsup.HalfSpaces, oracles.half_spaces),
+    "half-planes": (2, optsup.HalfSpaces, oracles.half_spaces),
+    "half-spaces": (3, optsup.HalfSpaces, oracles.half_spaces),
     "upsets": (3, optsup.Upsets, oracles.upsets),
     "upsets descending": (
         2,
@@ -100,6 +105,7 @@ for _pair in [("convex plane", "upsets"), ("boxes line", "2-dnf, 2 terms")]:
 for _pair in [
     ("convex plane", "boxes line"),
     ("boxes line", "extents"),
+    ("balls plane", "boxes line"),
     ("upsets descending", "convex line"),
     ("2-dnf, 2 terms", "orthants line"),
     ("1-dnf", "upsets descending"),

@@ -20,20 +20,24 @@ def rows_where(mask):
 
 
 @cache
-def _in_simplex(corners, point):
-    """Whether `point` is a convex combination of the corners, if these are affinely independent."""
+def _shares(corners, point):
+    """`point` as an affine combination of the corners, if it is one and they are affinely independent."""
     rows = [[*column, wanted] for column, wanted in zip(zip(*corners, strict=True), point, strict=True)]
     rows.append([Fraction(1)] * (len(corners) + 1))
     for i in range(len(corners)):
         pivot = next((r for r in range(i, len(rows)) if rows[r][i]), None)
         if pivot is None:
-            return False
+            return None
         rows[i], rows[pivot] = rows[pivot], rows[i]
         rows[i] = [value / rows[i][i] for value in rows[i]]
         for r in set(range(len(rows))) - {i}:
             rows[r] = [a - rows[r][i] * b for a, b in zip(rows[r], rows[i], strict=True)]
     shares = [row[-1] for row in rows]
-    return min(shares[: len(corners)]) >= 0 and not any(shares[len(corners) :])
+    return None if any(shares[len(corners) :]) else shares[: len(corners)]
+
+
+def _in_simplex(corners, point):
+    return min(_shares(corners, point) or [-1]) >= 0
 
 
 def convex_sets(X):
@@ -48,6 +52,39 @@ def convex_sets(X):
     ]
     return {
         rows for rows in subsets(range(len(points))) if all(held <= rows for c, held in hulls if c <= rows)
+    }
+
+
+def _typed(X):
+    return np.array([[Fraction(repr(value)) for value in row] for row in np.asarray(X).tolist()])
+
+
+def within(distances):
+    return {frozenset(), *(rows_where(row <= radius) for row in distances for radius in row)}
+
+
+def balls(X, scales=1):
+    points = _typed(X) / scales
+    return within(np.square(points[:, None] - points).sum(axis=2))
+
+
+def half_spaces(X):
+    """The hulls of the two sides are apart, so that they hold no Radon partition."""
+    points = sorted(set(map(tuple, _typed(X))))
+    point_of = [points.index(tuple(row)) for row in _typed(X)]
+    partitions = [
+        [
+            {i for i, share in zip((*others, last), (*shares, -1), strict=True) if share * s > 0}
+            for s in (1, -1)
+        ]
+        for size in range(3, len(points[0]) + 3)
+        for *others, last in itertools.combinations(range(len(points)), size)
+        if (shares := _shares(tuple(points[i] for i in others), points[last]))
+    ]
+    return {
+        rows_where([point in side for point in point_of])
+        for side in subsets(range(len(points)))
+        if not any((a <= side and not b & side) or (b <= side and not a & side) for a, b in partitions)
     }
 
 

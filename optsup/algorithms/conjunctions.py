@@ -50,7 +50,7 @@ class Conditions:
         first_bin, variable_of = np.append(0, np.cumsum(widths)), np.repeat(np.arange(len(holds)), counts)
         padded = np.vstack([np.pad(table, ((0, 0), (0, widths.max() - table.shape[1]))) for table in holds])
         before, first_condition = np.roll(padded, 1, axis=0), np.append(0, np.cumsum(counts))
-        is_fresh = (before & ~padded).any(axis=1)
+        is_fresh = np.asarray((before & ~padded).any(axis=1))
         is_fresh[first_condition[:-1]] = True
         condition, own_bin = np.nonzero(padded & (is_fresh[:, None] | ~before))
         return cls(
@@ -70,7 +70,7 @@ class Conditions:
 
     @property
     def _n_moves(self) -> int:
-        return self.n_places - self.pairs.any() + (_REVISITS if self.n_places > 2 else 0)
+        return self.n_places - bool(self.pairs.any()) + (_REVISITS if self.n_places > 2 else 0)
 
     @property
     def steps(self) -> int:
@@ -80,7 +80,7 @@ class Conditions:
         return int(paired + (self._n_moves + 1) * (2 * self.bins.size + 3 * counts.sum()))
 
     def climb(self, weights: Array) -> tuple[Ints, Array]:
-        """For points x lanes of weights: places x lanes of conditions, and -1 for each point that they hold."""
+        """For points x lanes of weights: places x lanes of conditions, and -1 at the points inside."""
         n_bins, dtype = int(self.first_bin[-1]), weights.dtype
         chosen, inside = np.full((self.n_places, weights.shape[1]), -1), aligned_empty(len(weights), 1, dtype)
         sums, allowed, found = (
@@ -202,15 +202,17 @@ def _best_pair(
         for condition in range(first_condition[variable], first_condition[variable + 1]):
             heaviest = record
             for i in range(count):
-                other = np.int64(partners[i])
-                for row in range(first_bin[other], first_bin[other + 1]):
+                partner = np.int64(partners[i])
+                for row in range(first_bin[partner], first_bin[partner + 1]):
                     running = zero if is_fresh[condition] else load(sums, row, 0)
                     for step in range(
                         np.uint64(first_added[condition]), np.uint64(first_added[condition + 1])
                     ):
                         running = add(running, load(joint, (added[step] - origin) * width + row, 0))
                     store(sums, row, 0, running)
-                for second in range(np.uint64(first_condition[other]), np.uint64(first_condition[other + 1])):
+                for second in range(
+                    np.uint64(first_condition[partner]), np.uint64(first_condition[partner + 1])
+                ):
                     running = zero if is_fresh[second] else running
                     for step in range(
                         np.uint64(first_added[second]), np.uint64(first_added[second + np.uint64(1)])

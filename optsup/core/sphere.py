@@ -34,17 +34,22 @@ def lonlat_of(names: Sequence[str], values: Sequence[Array]) -> tuple[Floats, Fl
     return lon, lat
 
 
+def longitude_position(names: Sequence[str]) -> int | None:
+    """Of two columns that are named like a longitude and a latitude, which is the longitude."""
+    lons, lats = ([j for j, name in enumerate(names) if it.search(name)] for it in (_LONGITUDE, _LATITUDE))
+    return lons[0] if len(names) == 2 and len(lons) == 1 and lats == [1 - lons[0]] else None
+
+
 def refuse_straddling(names: Sequence[str], values: Sequence[Array]) -> None:
     """Refuse to treat as flat a longitude and a latitude whose points lie on both sides of longitude 180."""
-    lons, lats = ([j for j, name in enumerate(names) if it.search(name)] for it in (_LONGITUDE, _LATITUDE))
-    if len(names) != 2 or len(lons) != 1 or lats != [1 - lons[0]]:
+    if (east := longitude_position(names)) is None:
         return
-    lon, lat = np.unique(np.asarray(values[lons[0]], float)), np.asarray(values[lats[0]], float)
+    lon, lat = np.unique(np.asarray(values[east], float)), np.asarray(values[1 - east], float)
     are_degrees = lon[0] >= -180 and lon[-1] <= 180 and np.abs(lat).max() <= 90
     # The plane cuts the circle of longitudes at 180, which does no harm if that is their widest gap.
     if are_degrees and lon[0] < -90 and lon[-1] > 90 and np.diff(lon).max() > 360 - (lon[-1] - lon[0]):
         raise InputError(
-            f"Column {names[lons[0]]!r} has points on both sides of longitude 180, which a flat map puts far "
+            f"Column {names[east]!r} has points on both sides of longitude 180, which a flat map puts far "
             "apart. Use lonlat=True (--lonlat) to work on the sphere, or rename the column if it is no "
             "longitude."
         )

@@ -8,6 +8,8 @@ from optsup.core.errors import require_choice
 # Each name's module and constructor, which are imported only when asked for.
 FAMILIES = {
     "convex": ("convex", "ConvexSets"),
+    "balls": ("balls", "Balls"),
+    "halfspaces": ("half_spaces", "HalfSpaces"),
     "upsets": ("upsets", "Upsets"),
     "orthants": ("boxes", "Orthants"),
     "boxes": ("boxes", "Boxes"),

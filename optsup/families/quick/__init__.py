@@ -3,7 +3,7 @@
 from optsup.families.quick.base import Quick
 from optsup.families.quick.combined import Both as both
 from optsup.families.quick.combined import Either as either
-from optsup.families.quick.combined import on_shared_cells, sampled
+from optsup.families.quick.combined import sampled
 from optsup.families.quick.orders import Stars as stars
 from optsup.families.quick.orders import upsets, upsets_of_relation
 from optsup.families.quick.plane import Polygons as polygons
@@ -18,7 +18,6 @@ __all__ = [
     "both",
     "either",
     "intersections",
-    "on_shared_cells",
     "polygons",
     "polytopes",
     "sampled",

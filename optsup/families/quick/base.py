@@ -63,7 +63,8 @@ def wander(
     places: Floats, starts: Iterable[int], weigh: Callable[[int], int], tries: int, deadline: Deadline
 ) -> None:
     """Call `weigh` on about `tries` of `places`: the starts, then ever nearer to the heaviest so far."""
-    rng, seen = np.random.default_rng(0), {}
+    rng = np.random.default_rng(0)
+    seen: dict[int, int] = {}
 
     def visit(candidates: Iterable[int]) -> None:
         for place in candidates:

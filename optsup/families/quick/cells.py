@@ -9,7 +9,7 @@ from optsup.core.arrays import Array, Floats, Ints, distinct_rows, sum_by
 
 # A resample is drawn on the cells, so their number limits its cost.
 MOST_CELLS = 16_384
-_FINEST_GRID = 512
+_FINEST_GRID, _LEVELS = 512, 255
 
 
 def quantiles(ranks: Array, mass: Ints) -> Floats:
@@ -28,6 +28,16 @@ def bins_of_ranks(ranks: Array, mass: Ints, most: int, tails: float = 0.0) -> In
     bins = np.zeros(len(is_held), np.int64)
     bins[np.flatnonzero(is_held)[1:]] = np.diff(place[is_held]) > 0
     return np.cumsum(bins)
+
+
+def safe_levels(heights: Array, tolerance: float) -> Array:
+    """Each point's bin among a few hundred; no two bins hold heights that are within `tolerance`."""
+    sample = np.sort(heights[:: 1 + len(heights) // 20_000])
+    cuts = np.unique(sample[:: 1 + len(sample) // _LEVELS]) + 2 * tolerance
+    bins = np.searchsorted(cuts, heights)
+    is_safe = np.ones(len(cuts) + 1, np.int32)
+    is_safe[bins[(heights - cuts[bins - 1] <= tolerance) & (bins > 0)]] = 0
+    return (np.cumsum(is_safe, dtype=np.int32) - 1)[bins]
 
 
 def rank_cells(ranks: Sequence[Array] | Array, mass: Ints, most: int = MOST_CELLS) -> Ints:

@@ -52,7 +52,7 @@ class _Shared(Quick):
         search.limit(own.bound)
 
 
-def on_shared_cells(quicks: Sequence[Quick], point_maps: Sequence[Ints], mass: Ints) -> list[Quick]:
+def _on_shared_cells(quicks: Sequence[Quick], point_maps: Sequence[Ints], mass: Ints) -> list[Quick]:
     """The same searches on one set of cells. Point p here is point `point_maps[i][p]` of search i."""
     cells = np.array([it.cell_of_point[own] for it, own in zip(quicks, point_maps, strict=True)])
     first, shared = distinct_rows(cells.T)
@@ -73,7 +73,7 @@ class Either(Quick):
         drawn = np.sort(np.random.default_rng(0).permutation(len(parts))[:_MOST_PARTS])
         views, self._is_whole = [parts[number] for number in drawn.tolist()], len(parts) <= _MOST_PARTS
         quicks = [view.family.quick(view.push(mass)) for view in views]
-        self._parts = on_shared_cells(quicks, [view.point_of for view in views], mass)
+        self._parts = _on_shared_cells(quicks, [view.point_of for view in views], mass)
         super().__init__(self._parts[0].cell_of_point)
         self.seconds = sum(part.seconds for part in self._parts)
         methods = {part.method for part in self._parts}
@@ -99,7 +99,7 @@ class Either(Quick):
         return self._best_first(self.on_cells(point_weights))[0].rough(point_weights)
 
     def refine(self, search: Search) -> None:
-        bounds = []
+        bounds: list[int] = []
         for part in self._best_first(self.on_cells(search.weights))[
             : None if self._is_whole else _REFINED_PARTS
         ]:

@@ -6,15 +6,17 @@ import numpy as np
 
 from optsup.algorithms.chains import Chains
 from optsup.core.arrays import Array, Floats
+from optsup.families.quick.cells import safe_levels
 
-_SAMPLE, _CUTS, _MOST_DIRECTIONS = 20_000, 255, 13
+_SAMPLE, _MOST_DIRECTIONS = 20_000, 13
 
 
 class Frame:
     """`white = (points - centre) @ mixing` has uncorrelated columns of about unit spread, outliers apart."""
 
-    def __init__(self, points: Array) -> None:
-        self.points = np.asarray(points, float)
+    def __init__(self, points: Array, error: float = 2.0**-52) -> None:
+        """Each column is right to within `error` times its largest value."""
+        self.points, self._error = np.asarray(points, float), error
         self._largest = np.abs(self.points).max(axis=0)
         unit = np.where(self._largest > 0, self._largest, 1)
         drawn = np.random.default_rng(0).permutation(len(points))[:_SAMPLE]
@@ -32,7 +34,7 @@ class Frame:
 
     def tolerance(self, normal: Floats) -> float:
         """Points whose computed heights differ by more are in that order as typed too."""
-        return float(2.0**-48 * (len(normal) + 2) * (self._largest @ np.abs(normal)))
+        return float(16 * self._error * (len(normal) + 2) * (self._largest @ np.abs(normal)))
 
     def directions(self) -> Floats:
         """A few normals: the columns, then diagonals or, among many columns, the main axes."""
@@ -49,17 +51,5 @@ class Frame:
 
     def chains(self, normals: Floats) -> Chains:
         """Half-spaces along each normal, and then against each. No cut lies within rounding of a point."""
-        depth = np.empty((len(normals), len(self.points)), np.int32)
-        for row, normal in zip(depth, normals, strict=True):
-            heights, tolerance = self.points @ normal, self.tolerance(normal)
-            ordered = np.sort(self.sample @ normal)
-            levels = np.unique(ordered[:: 1 + len(ordered) // _CUTS])
-            above = np.append(ordered, np.inf)[np.searchsorted(ordered, levels + 4 * tolerance, "right")]
-            cuts = np.unique(levels + (above - levels) / np.e)
-            cuts = np.concatenate([[-np.inf], cuts[np.isfinite(cuts)], [np.inf]])
-            bins = np.searchsorted(cuts, heights) - 1
-            is_safe = np.ones(len(cuts), bool)
-            is_safe[bins[heights - cuts[bins] <= tolerance]] = False
-            is_safe[bins[cuts[bins + 1] - heights <= tolerance] + 1] = False
-            row[:] = (np.cumsum(is_safe) - 1)[bins]
+        depth = np.array([safe_levels(self.points @ normal, self.tolerance(normal)) for normal in normals])
         return Chains.of_ranks(np.vstack([depth, depth.max(axis=1, keepdims=True) - depth]))

@@ -1,4 +1,4 @@
-"""Quick searches for upsets and stars: minimum cuts on a grid, or unions of orthants where that is too coarse."""
+"""Quick searches for upsets and stars: exact on a grid, or by rules where a grid is too coarse."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -96,7 +96,7 @@ def _heaviest_star(ranks: Ints, centre: Ints, weights: Ints, deadline: Deadline)
 
 
 def _staircases(grids: Ints) -> Ints:
-    """For grids x columns x levels, at each corner of the cells: the heaviest staircase above and right of it."""
+    """For grids x columns x levels, at each corner: the heaviest staircase above and right of it."""
     count, width, height = grids.shape
     sums = np.zeros((width, height + 1, count), np.int64)
     np.cumsum(grids.transpose(1, 2, 0), axis=1, out=sums[:, 1:])

@@ -8,6 +8,7 @@ from optsup.algorithms.planes import best_level, depths
 from optsup.algorithms.polygons import Edges, heaviest_polygon, heaviest_values
 from optsup.core.arrays import Array, Floats, Ints, Mask, distinct_rows, sum_by
 from optsup.core.deadline import Deadline
+from optsup.core.exact import UNIT_ERROR
 from optsup.core.search import Search
 from optsup.families.quick.base import Quick
 from optsup.families.quick.cells import cell_means, compact_cells, planar_bound
@@ -57,7 +58,7 @@ class Polygons(Quick):
     """`refine` sweeps again on ever finer cells along the edge of the best polygon so far."""
 
     def __init__(self, points: Array, mass: Ints) -> None:
-        self._frame, self._mass = (frame := Frame(points)), mass
+        self._frame, self._mass = (frame := Frame(points, UNIT_ERROR)), mass
         self._white = np.pad(frame.white, ((0, 0), (0, 2 - frame.white.shape[1])))
         self._across = np.ascontiguousarray(self._white.T)
         self._tolerance = frame.tolerance(np.abs(frame.mixing).sum(axis=1))
@@ -76,30 +77,26 @@ class Polygons(Quick):
     def best(self, cell_weights: Ints) -> Mask:
         return self._sites.within(self._sites.corners(cell_weights, Deadline()))
 
-    def _depths(self, corners: Floats) -> Floats:
-        """How far inside the polygon each point is. The points above any depth are a convex set."""
-        edges = np.roll(corners, -1, axis=0) - corners
-        normals = np.vstack([edges[edges.any(axis=1), ::-1] * [-1, 1], _AXES])
-        normals /= np.hypot(*normals.T)[:, None]
-        return np.asarray(
-            depths(self._across, np.column_stack([normals, -(normals @ corners.T).min(axis=1)]))
-        )
-
-    def _member(self, corners: Floats, weights: Ints) -> Mask:
-        if not len(corners):
-            return np.zeros(len(weights), bool)
-        return best_level(self._depths(corners), weights, self._tolerance)[1]
-
-    def _rough_corners(self, weights: Ints) -> Floats:
-        return self._sites.places[self._sites.corners(self.on_cells(weights), Deadline())]
+    def _member(self, lines: Floats, weights: Ints) -> Mask:
+        """The points at any depth or more inside some lines are a convex set."""
+        return best_level(depths(self._across, lines), weights, self._tolerance)[1]
 
     def rough(self, point_weights: Ints) -> Mask:
-        return self._member(self._rough_corners(point_weights), point_weights)
+        sites = self._sites.places
+        if not len(corners := self._sites.corners(self.on_cells(point_weights), Deadline())):
+            return np.zeros(len(point_weights), bool)
+        # Each edge moves halfway to the nearest cell that it has to keep out; with none, it is not needed.
+        lines = _lines(sites[corners])
+        heights, slack = sites @ lines[:, :2].T + lines[:, 2], np.full(len(lines), np.inf)
+        outside = heights[heights.min(axis=1) < -1e-9]
+        np.minimum.at(slack, outside.argmin(axis=1), -outside.min(axis=1) / 2)
+        lines[:, 2] += np.minimum(slack, 1e3)
+        return self._member(lines, point_weights)
 
     def refine(self, search: Search) -> None:
         weights, points = search.weights, self._frame.points
         search.offer(self.rough(weights))
-        search.limit(planar_bound(*points.T, weights))
+        search.limit(planar_bound(points[:, 0], points[:, 1], weights))
         for column in points.T:
             # Rounding keeps the order of a column, so its thresholds need no tolerance.
             for heights in (column, -column):
@@ -110,7 +107,8 @@ class Polygons(Quick):
             if search.over:
                 break
             corners = self._swept(corners, width, weights, search.deadline)
-            search.offer(self._member(corners, weights))
+            if len(corners):
+                search.offer(self._member(_lines(corners), weights))
             if len(corners) < 3:
                 break
             width = max(width // 3, narrowest)
@@ -121,7 +119,7 @@ class Polygons(Quick):
 
         band, core, layout = np.arange(len(weights)), np.empty((0, 2)), self._white
         if len(corners):
-            depth = self._depths(corners)
+            depth = depths(self._across, _lines(corners))
             band = np.argpartition(np.abs(depth), width - 1)[:width]
             reach = np.abs(depth[band]).max() + 1e-300
             turn = np.arctan2(*(self._white[band] - corners.mean(axis=0)).T) / (2 * np.pi)
@@ -137,3 +135,11 @@ class Polygons(Quick):
         # The points deeper inside stay inside: the corners of their hull outweigh the whole band.
         held = np.append(held, np.full(len(core), min(np.maximum(held, 0).sum() + 1, 2**53)))
         return sites.places[sites.corners(sum_by(sites.site_of, held, len(sites.places)), deadline)]
+
+
+def _lines(corners: Floats) -> Floats:
+    """Rows (a, b, c) for a polygon's edges and its bounding box; a x + b y + c is the distance inside."""
+    edges = np.roll(corners, -1, axis=0) - corners
+    normals = np.vstack([edges[edges.any(axis=1), ::-1] * [-1, 1], _AXES])
+    normals /= np.hypot(*normals.T)[:, None]
+    return np.column_stack([normals, -(normals @ corners.T).min(axis=1)])

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from optsup.algorithms.batches import in_lanes
 from optsup.algorithms.chains import Chains
 from optsup.core.arrays import Array, Ints, Mask, sum_by
 from optsup.core.deadline import Deadline
-from optsup.core.lanes import aligned_empty, narrowest_type
+from optsup.core.lanes import aligned_empty
 from optsup.core.literals import Literal
 from optsup.core.search import Search
 from optsup.families.quick.base import Quick
@@ -20,16 +21,6 @@ SECONDS_PER_STEP = 7e-11
 _FEW_TERMS, _MANY_TERMS = 4, 32
 # Visits to a point by `Chains.climb`, and vector operations of the search for terms, in one `refine`.
 _CLIMBING_WORK, _EXCHANGE_STEPS = 2 * 10**8, 1e9
-
-
-def in_lanes(weights: Ints, types: tuple[type, ...] = (np.int32, np.int64)) -> Iterator[tuple[Array, int]]:
-    """Rows of weights as tables of points x lanes, with the number of lanes in use."""
-    lanes = aligned_empty(weights.shape[1], 1, narrowest_type(weights, types))
-    lanes[:] = 0
-    for first in range(0, len(weights), lanes.shape[1]):
-        block = weights[first : first + lanes.shape[1]]
-        lanes[:, : len(block)] = block.T
-        yield lanes, len(block)
 
 
 def best_threshold(words: Vocabulary, weights: Ints) -> Ints:

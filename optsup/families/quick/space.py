@@ -1,11 +1,11 @@
 """The quick search for convex sets and half-spaces in three or more columns: a few flat faces."""
 
 from collections.abc import Callable
-from fractions import Fraction
 
 import numpy as np
 
 from optsup.algorithms.planes import along_the_pull, best_level, tilt
+from optsup.algorithms.separation import Separator
 from optsup.core.arrays import Array, Floats, Ints, Mask
 from optsup.core.deadline import Deadline
 from optsup.core.search import Search
@@ -40,7 +40,8 @@ class Polytopes(Quick):
         most_facets: int = MOST_FACETS,
         cell_of_point: Ints | None = None,
     ) -> None:
-        self._typed, self._frame, self._remember, self._most = points, Frame(points), remember, most_facets
+        self._frame, self._separator = Frame(points), Separator(list(points.T))
+        self._remember, self._most = remember, most_facets
         directions = self._frame.directions()
         self._normals = np.vstack([directions, -directions])
         words = Vocabulary.of(self._frame.chains(directions), 1 if most_facets == 1 else None)
@@ -137,7 +138,7 @@ class Polytopes(Quick):
                 others = faces[:place] + faces[place + 1 :]
                 inside = _within(others, len(weights)) & (weights != 0)
                 own, held, is_new = lifted[inside], weights[inside], place == len(faces)
-                plane = rng.normal(size=lifted.shape[1])
+                plane: Floats = rng.normal(size=(lifted.shape[1],))
                 if not is_new and faces[place][1].any():
                     plane[:-1] = frame.unmixing @ faces[place][0]
                     plane[-1] = 1e-9 - (frame.white @ plane[:-1])[faces[place][1]].min()
@@ -167,9 +168,7 @@ class Polytopes(Quick):
             is_idle = bool(side[others].all())
             faces[place] = normal, side | is_idle
             if not is_idle:
-                facets.append(
-                    (normal, self._lowest(normal, side & (heights <= heights[side].min() + tolerance)))
-                )
+                facets.append((normal, self._separator.lowest(normal, np.flatnonzero(side))))
         self._remember(members := _within(faces, len(weights)), facets)
         return members
 
@@ -185,15 +184,6 @@ class Polytopes(Quick):
             if np.abs(offsets @ (short - normal)).mean() <= 3e-4 * np.abs(offsets @ normal).mean():
                 return short
         return normal
-
-    def _lowest(self, normal: Floats, candidates: Mask) -> int:
-        """Of points that floats cannot tell apart, one that is exactly lowest."""
-        points, used = np.flatnonzero(candidates), np.flatnonzero(normal)
-        factors = [Fraction(str(value)) for value in normal[used].tolist()]
-        kinds = dict(
-            zip(map(tuple, self._typed[np.ix_(points, used)].tolist()), points.tolist(), strict=True)
-        )
-        return kinds[min(kinds, key=lambda row: np.dot(factors, [Fraction(str(value)) for value in row]))]
 
 
 def _within(faces: list[_Face], n_points: int) -> Mask:

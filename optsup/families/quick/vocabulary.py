@@ -42,7 +42,7 @@ class Vocabulary:
 
     @classmethod
     def stacked(cls, sides: Sequence["Vocabulary"], point_maps: Sequence[Ints]) -> "Vocabulary":
-        """For the intersections of a member from each side. Every place is filled, so each side has its say."""
+        """For the intersections of a member from each side. Each side fills all its places."""
         depth = np.vstack([side.chains.depth[:, own] for side, own in zip(sides, point_maps, strict=True)])
         offsets = np.cumsum([0, *(len(side.quota) for side in sides)])
         quota = np.concatenate([np.minimum(side.quota, 4) for side in sides])
@@ -80,7 +80,7 @@ class Vocabulary:
 
 
 class Binned:
-    """A vocabulary with few levels, on cells. `spelling` has each condition as (chain, level, chain, level)."""
+    """A vocabulary with few levels, on cells. `spelling` has conditions as (chain, level, chain, level)."""
 
     def __init__(
         self, words: Vocabulary, mass: Ints, n_terms: int, cell_of_point: Ints | None = None
@@ -100,7 +100,8 @@ class Binned:
         codes: list[Array] = []
         holds: list[Mask] = []
         groups: list[int] = []
-        is_shared, spellings = [], []
+        is_shared: list[bool] = []
+        spellings = []
         for (chain, mirror), depth in zip(columns, depths, strict=True):
             own, table, spelling = self._column(chain, mirror, depth, mass)
             spellings.append(spelling)
@@ -131,7 +132,7 @@ class Binned:
         return bins_of_ranks(depth, mass, self._most_bins, tails=0.5)
 
     def _column(self, chain: int, mirror: int, depth: Array, mass: Ints) -> tuple[Ints, Mask, Ints]:
-        """Each cell's bin, conditions x bins, and the conditions' spelling. A cell stands at its mean rank."""
+        """Each cell's bin, conditions x bins, and their spelling. A cell stands at its mean rank."""
         words, bins, share = self._words, self._bins(depth, mass), quantiles(depth, mass)
         top, is_closed, count = words.chains.top, words.is_closed[words.group_of[chain]], bins[-1] + 1
         # Bin b holds the depths from cuts[b] up to cuts[b + 1].
