@@ -1,189 +1,218 @@
-"""The two groups, with the sets in which each most exceeds the other."""
+"""The regions of a test or a scan, in the picture that suits the data."""
 
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from optsup.core.arrays import Floats
-from optsup.core.axes import Axis
-from optsup.core.errors import require_choice
-from optsup.core.tables import column_position, is_ordered, show
-from optsup.inference.results import Region, Supremum
-from optsup.plotting.significance import draw_null
-from optsup.plotting.style import COLOURS, LINES, MARKERS, legend_below, plain
+from optsup.core.arrays import Ints
+from optsup.core.errors import InputError, require_choice
+from optsup.core.tables import column_position
+from optsup.families.base import Family
+from optsup.inference.results import Supremum
+from optsup.inference.scans.results import Scan, ScanRegion
+from optsup.inference.wording import LEVEL
+from optsup.plotting.grid import draw_grid, grid_sides
+from optsup.plotting.outlines import number_at
+from optsup.plotting.paints import Means, Paint, Shares
+from optsup.plotting.plane import draw_plane
+from optsup.plotting.scales import cell_label, lay_out
+from optsup.plotting.scene import Mark, Scene
+from optsup.plotting.significance import draw_null, draw_test_null, is_ceiling, pvalue_text
+from optsup.plotting.style import BROWN, COLOURS, LINES, NAVY, legend_below, plain
 
-
-def _draw(result: Supremum, ax: Any, kind: str = "regions", columns: Sequence[Any] | None = None) -> None:
-    require_choice("kind", kind, ("regions", "null"))
-    if kind == "null":
-        draw_null(result, ax)
-    elif result.family.coordinates is None:
-        _shares(result, ax)
-    else:
-        frame = result.family.coordinates.frame()
-        wanted = (
-            range(frame.shape[1])
-            if columns is None
-            else [column_position(it, frame.columns) for it in columns]
-        )
-        shown = frame.iloc[:, list(wanted)[:2]]
-        (_line if shown.shape[1] == 1 else _plane)(result, shown, ax)
-        for axis, (name, column) in zip((ax.xaxis, ax.yaxis), shown.items(), strict=False):
-            axis.set_label_text(plain(name))
-            if is_ordered(column):
-                axis.set_ticks(range(len(column.cat.categories)), map(plain, column.cat.categories))
-        legend_below(ax)
+_KINDS = ("regions", "stability", "null")
+_MOST_REGIONS = 8
 
 
-def ordinal_values(frame: pd.DataFrame) -> list[Floats]:
-    return [axis.positions(values) for axis, values in (Axis.of(column) for _, column in frame.items())]
-
-
-def _sides(result: Supremum) -> list[tuple[int, Region, str]]:
-    """For each side with a difference: the group that is ahead, its region, and a caption."""
-    return [
-        (
-            side,
-            region,
-            f"{plain(result.groups.names[side])} ahead: {symbol} {relation} {sign}{region.value:.3f}",
-        )
-        for side, (region, symbol, sign) in enumerate(
-            [(result.plus, "D+", ""), (result.minus, "D\u2212", "\u2212")]
-        )
-        if region and region.value
-        for relation in ["=" if region.optimal else "\u2265\u2264"[side]]
-    ]
-
-
-def _group_label(result: Supremum, side: int) -> str:
-    return f"{plain(result.groups.names[side])} (n = {result.sizes[side]:,})"
-
-
-def _line(result: Supremum, frame: pd.DataFrame, ax: Any) -> None:
-    x = ordinal_values(frame)[0][result.family.point_of_row]
-    for side, own in enumerate((result.groups.is_first, ~result.groups.is_first)):
-        style = {"color": COLOURS[side], "linestyle": LINES[side], "label": _group_label(result, side)}
-        ax.ecdf(x[own], result.groups.mass[own].astype(float), **style)
-    for side, region, caption in _sides(result):
-        ends = x[region.members].min(), x[region.members].max()
-        ax.plot(
-            ends, [1.04 + 0.04 * side] * 2, color=COLOURS[side], marker=MARKERS[side], lw=3, label=caption
-        )
-    ax.set_ylim(0, 1.12)
-    ax.set_ylabel("share of the group at or below")
-
-
-def _plane(result: Supremum, frame: pd.DataFrame, ax: Any) -> None:
-    family = result.family
-    assert family.coordinates is not None
-    points = np.column_stack(ordinal_values(frame)).astype(float)
-    size = float(np.clip(6000 / family.n_points, 6, 24))
-    # Rings and smaller triangles, so that a place with both groups shows both.
-    styles = {"facecolors": "none", "s": 1.2 * size, "linewidths": 0.8}, {"s": 0.8 * size, "linewidths": 0}
-    for side, own in enumerate((result.groups.is_first, ~result.groups.is_first)):
-        look = {"color": COLOURS[side], "marker": MARKERS[side], "rasterized": len(points) > 5000}
-        ax.scatter(*points[family.points_of(own)].T, label=_group_label(result, side), **look, **styles[side])
-    limits, hidden = (
-        np.array([ax.get_xlim(), ax.get_ylim()]),
-        family.coordinates.frame().drop(columns=frame.columns),
-    )
-    for side, region, caption in _sides(result):
-        outline = None if hidden.shape[1] else _outline(region.details, frame, limits)
-        if outline is not None:
-            style = {"ec": COLOURS[side], "ls": LINES[side], "lw": 1.6, "zorder": 0}
-            ax.fill(*outline.T, fc=(COLOURS[side], 0.12), label=caption, **style)
-        elif region is not result.best:  # Two marked sets would hide each other.
-            continue
-        elif (
-            "minimal" in region.details and hidden.shape[1] == 1 and hidden.iloc[:, 0].nunique() <= len(LINES)
-        ):
-            _staircases(region.details, frame, hidden.iloc[:, 0], limits, ax)
-            ax.set_title(caption, loc="left", fontsize="medium")
-        else:
-            style = {"marker": "s", "facecolors": "none", "edgecolors": "black", "linewidths": 0.7}
-            ax.scatter(
-                *points[family.points_of(region.members)].T,
-                s=3.5 * size,
-                label=f"set with {caption}",
-                **style,
-            )
-        if "minimal" in region.details:
-            ax.scatter(
-                *_positions(region.details["minimal"], frame).T, s=30, marker="s", color="black", zorder=3
-            )
-    ax.set(xlim=limits[0], ylim=limits[1])
-
-
-def _staircases(
-    details: dict[str, Any], frame: pd.DataFrame, third: pd.Series, limits: Floats, ax: Any
+def _comparison(
+    result: Supremum, ax: Any, kind: str = "regions", columns: Sequence[Any] | None = None
 ) -> None:
-    """An upset in three columns, as its edge at each level of the third."""
-    corners: list[dict[str, Any]] = []
-    levels = third.drop_duplicates().sort_values(ascending=third.name not in details["descending"])
-    for level, line in zip(levels.tolist(), LINES, strict=False):
-        if corners := corners + [corner for corner in details["minimal"] if corner[third.name] == level]:
-            edge = _outline({**details, "minimal": corners}, frame, limits)
-            assert edge is not None
-            ax.plot(
-                *edge[:-1].T,
-                color="black",
-                ls=line,
-                lw=1.2,
-                label=plain(f"edge at {third.name} = {show(level)}"),
-            )
+    require_choice("kind", kind, _KINDS)
+    if kind == "null":
+        return draw_test_null(result, ax)
+    groups, names = result.groups, (plain(result.groups.names[0]), plain(result.groups.names[1]))
+    sides = [(side, it) for side, it in enumerate((result.plus, result.minus)) if it and it.value]
+    marks = [
+        Mark(
+            region.shape,
+            region.members,
+            f"{names[side]} ahead: {_difference(side, region)}",
+            COLOURS[side],
+            LINES[side],
+            is_best=region is result.best,
+        )
+        for side, region in sides
+    ]
+    counts = np.array([groups.is_first, ~groups.is_first]) * groups.frequency
+    kept = groups.frequency > 0
+    paint: Paint = Shares((counts * groups.row_shares)[:, kept], counts[:, kept], names)
+    if kind == "stability":
+        paint = _stability(result.best, groups.frequency, result.family)
+        marks = [replace(mark, colour="black") for mark in marks if mark.is_best]
+    if result.family.coordinates is not None:
+        return _draw(result.family, groups.frequency, paint, marks, columns, ax)
+    assert isinstance(paint, Shares)
+    shares = [[100 * share for share in region.shares] for _, region in sides]
+    _bars(marks, shares, [paint.label(0), paint.label(1)], ax, "{:.1f}%")
+    ax.set(xlim=(0, 112), xticks=range(0, 101, 20), xlabel="share of the group in the set (%)")
+    legend_below(ax)
 
 
-def _positions(records: list[dict[str, Any]], frame: pd.DataFrame) -> Floats:
-    table = pd.DataFrame(
-        {name: pd.Series([it[name] for it in records], dtype=frame[name].dtype) for name in frame}
+def _difference(side: int, region: Any) -> str:
+    if side == 0:
+        return f"D+ {'=' if region.optimal else '≥'} {region.value:.3f}"
+    return "D\u2212 " + ("=" if region.optimal else "≤") + f" \u2212{region.value:.3f}"
+
+
+def _scan(
+    found: Scan, ax: Any, kind: str = "regions", columns: Sequence[Any] | None = None, region: int = 1
+) -> None:
+    require_choice("kind", kind, _KINDS)
+    if kind == "null":
+        name = "log likelihood ratio" if len(found.families) == 1 else "log likelihood ratio, standardised,"
+        return draw_null(found, found.tested_statistic, f"largest {name}", ax)
+    listed = [(number, it) for number, it in enumerate(found.regions, 1) if it.statistic > 0]
+    marks = [
+        Mark(
+            it.shape,
+            it.members,
+            _finding(found, number, it),
+            BROWN if it.direction == "high" else NAVY,
+            "-" if it.pvalue is None or it.pvalue <= LEVEL else "--",
+            str(number),
+            is_best=number == 1,
+        )
+        for number, it in listed[:_MOST_REGIONS]
+    ]
+    if len(listed) > len(marks):
+        ax.set_title(f"The first {len(marks)} of {len(listed)} regions", loc="right", fontsize="small")
+    frequency = found.by_row["frequency"].to_numpy(np.int64)
+    paint = _outcome(found, frequency)
+    if kind == "stability":
+        require_choice("region", region, tuple(range(1, len(marks) + 1)))
+        paint = _stability(listed[region - 1][1], frequency, found.family)
+        marks = [replace(marks[region - 1], colour="black")]
+    if found.family.coordinates is not None:
+        return _draw(found.family, frequency, paint, marks, columns, ax)
+    _bars(marks, [(it.observed, it.expected) for _, it in listed[: len(marks)]], ["observed", "expected"], ax)
+    ax.set_xlabel(("mean of " if found.kind == "numbers" else "") + _subject(found))
+    ax.margins(x=0.12)
+    legend_below(ax)
+
+
+def _subject(found: Scan) -> str:
+    if len({region.label for region in found.regions}) > 1 and found.family.coordinates is None:
+        return "rows with the label"
+    return plain(found.outcome.name) + f" = {cell_label(found.regions[0].label)}" * (found.kind == "labels")
+
+
+def _finding(found: Scan, number: int, region: ScanRegion) -> str:
+    size = f"mean {region.observed:.3g}" if found.kind == "numbers" else f"ratio {region.ratio:.3g}"
+    label = f"{cell_label(region.label)} " * (len(found.outcome.measures) > 1)
+    if region.pvalue is None:
+        return f"{number}: {label}{size}"
+    at_most = found.n_undecided > 0 or (is_ceiling(found) and region.pvalue == found.pvalue)
+    return f"{number}: {label}{size}, {pvalue_text(region.pvalue, at_most)}"
+
+
+def _outcome(found: Scan, frequency: Ints) -> Means:
+    rows, observed, expected = (
+        found.by_row[frequency > 0][["frequency", "observed", "expected"]].to_numpy(float).T
     )
-    return np.column_stack(ordinal_values(table)).astype(float)
+    name = _subject(found)
+    if found.kind == "numbers":
+        return Means(observed, rows, f"mean of {name}", centre=expected.sum() / rows.sum())
+    ratios = Means(observed, expected, f"{name}:\nobserved / expected", "expected", 1.0)
+    if found.kind == "counts":
+        return ratios
+    counts = np.rint([rows - observed, observed]).astype(np.int64)
+    return replace(
+        ratios, groups=Shares(counts / counts.sum(axis=1, keepdims=True), counts, ("others", name))
+    )
 
 
-def _outline(details: dict[str, Any], frame: pd.DataFrame, limits: Floats) -> Floats | None:
-    """The region as a polygon, if its description has a shape."""
-    if "corners" in details:
-        return _positions(details["corners"], frame)
-    if details.get("intervals"):
-        box = limits.copy()
-        for ends, name in zip(box, frame, strict=True):
-            for end, value in enumerate(details["intervals"].get(name, ())):
-                if value is not None:
-                    ends[end] = _positions([{name: value}], frame[[name]])[0, 0]
-        return np.column_stack([box[0, [0, 1, 1, 0]], box[1, [0, 0, 1, 1]]])
-    if "minimal" in details:
-        signs = np.where(frame.columns.isin(details["descending"]), -1, 1)
-        corners, far = _positions(details["minimal"], frame) * signs, (limits * signs[:, None]).max(axis=1)
-        x, y = corners[np.argsort(corners[:, 0])].T
-        y = np.minimum.accumulate(y)
-        return np.asarray(
-            np.column_stack([np.repeat([*x, far[0]], 2), np.roll(np.repeat([*y, far[1]], 2), 1)]) * signs
+def _stability(region: Any, frequency: Ints, family: Family) -> Means:
+    if family.coordinates is None:
+        raise InputError("These sets have no coordinates to shade. Read each row's share from .stability.")
+    kept = frequency > 0
+    shares = np.asarray(region.stability)[kept]
+    if np.isnan(shares).all():
+        raise InputError("There were too few rows, or too little time, to refit the set.")
+    return Means(shares * frequency[kept], frequency[kept] * 1.0, "share of refits that hold the row")
+
+
+def _draw(
+    family: Family, frequency: Ints, paint: Paint, marks: Sequence[Mark], columns: Any, ax: Any
+) -> None:
+    """`paint` is on the rows of positive `frequency`, and `marks` are on all."""
+    assert family.coordinates is not None
+    kept = frequency > 0
+    rows = family.coordinates.points(family.point_of_row[kept])
+    scene = Scene(rows, frequency[kept], paint, [replace(it, held=it.held[kept]) for it in marks])
+    if columns is None:
+        shown = scene.telling_columns()
+    else:
+        named = [columns] if isinstance(columns, str | int) else columns
+        if not (shown := list(dict.fromkeys(column_position(it, rows.names) for it in named))):
+            raise InputError("columns is empty. Name one or two, or leave it out.")
+    if len(shown) == 1:
+        _line(scene, shown[0], ax)
+    elif sides := grid_sides(scene, shown if columns else sorted(shown[:2]) + shown[2:]):
+        draw_grid(scene, sides, ax)
+    else:
+        if columns is None:
+            # A column with few values makes a poor axis, but a good set of slices.
+            shown = sorted(sorted(shown[:3], key=lambda j: scene.n_levels[j] <= len(LINES))[:2])
+        draw_plane(scene, shown[:2], ax)
+    legend_below(ax)
+
+
+def _line(scene: Scene, column: int, ax: Any) -> None:
+    axis = scene.rows.axes[column]
+    x = axis.positions(scene.rows.values[column])
+    lay_out(ax.xaxis, axis, x)
+    levels, level_of_row = np.unique(x, return_inverse=True)
+    scene.paint.curves(ax, levels, level_of_row)
+    for number, mark in enumerate(scene.marks):
+        # Above the axes, a bar over each run of values at which the set has rows.
+        held = np.bincount(level_of_row, mark.held) > 0
+        if set(mark.shape.columns) - {axis.name}:
+            held[held.argmax() : len(held) - held[::-1].argmax()] = True
+        starts, ends = np.flatnonzero(np.diff(np.r_[0, held, 0])).reshape(-1, 2).T
+        runs = np.column_stack([levels[starts], levels[ends - 1], np.full(len(starts), np.nan)]).ravel()
+        height = 1.02 + 0.025 * (0 if mark.number else number)
+        look = {"color": mark.colour, "lw": 3, "marker": "|", "markersize": 8, "mew": 1.5, "clip_on": False}
+        ax.plot(
+            runs, np.full(len(runs), height), transform=ax.get_xaxis_transform(), label=mark.caption, **look
         )
-    return None
-
-
-def _shares(result: Supremum, ax: Any) -> None:
-    """Without coordinates: each group's share of each best set."""
-    sides = _sides(result)
-    for group in range(2):
-        shares = [100 * region.shares[group] for _, region, _ in sides]
-        style = {"color": COLOURS[group], "hatch": ("", "//")[group], "edgecolor": "white"}
-        bars = ax.barh(
-            np.arange(len(sides)) + 0.22 * group, shares, 0.2, label=_group_label(result, group), **style
+        number_at(
+            np.array([[at, ax.get_ylim()[1] + 0.03 * np.ptp(ax.get_ylim())] for at in runs[:2]]), mark, ax
         )
-        ax.bar_label(bars, fmt="%.1f%%", padding=3)
-    for place, (_, region, caption) in enumerate(sides):
-        rule = textwrap.fill(
-            plain(region.description), 70, break_on_hyphens=False, max_lines=4, placeholder=" ..."
-        )
-        ax.text(1, place - 0.13, f"{caption}\n{rule}", va="bottom", fontsize="small")
-    ax.set(xlim=(0, 112), xticks=range(0, 101, 20), yticks=[], ylim=(max(len(sides), 1) - 0.5, -0.6))
-    ax.set_xlabel("share of the group in the set (%)")
-    if sides:
-        legend_below(ax)
 
 
-PLOTS = {Supremum: _draw}
+def _bars(
+    marks: Sequence[Mark],
+    pairs: Sequence[Sequence[float]],
+    labels: Sequence[str],
+    ax: Any,
+    form: str = "{:,.4g}",
+) -> None:
+    """Without coordinates: each set in words, above two numbers."""
+    for side, label in enumerate(labels):
+        look = {"color": COLOURS[side], "hatch": ("", "//")[side], "edgecolor": "white", "label": label}
+        bars = ax.barh(np.arange(len(marks)) + 0.2 * side, [pair[side] for pair in pairs], 0.19, **look)
+        ax.bar_label(bars, fmt=form, padding=3, fontsize="small")
+    for place, mark in enumerate(marks):
+        lines = 4 if len(marks) < 3 else 2 if len(marks) < 5 else 1
+        rule = textwrap.fill(mark.shape.text, 85, break_on_hyphens=False, max_lines=lines, placeholder=" ...")
+        at = {"transform": ax.get_yaxis_transform(), "va": "bottom", "fontsize": "small"}
+        ax.text(0.01, place - 0.12, f"{mark.caption}\n{plain(rule)}", **at)
+    ax.set(yticks=[], ylim=(max(len(marks), 1) - 0.6, -0.6))
+    if not marks:
+        ax.text(0.5, 0.5, "No set shows a difference.", transform=ax.transAxes, ha="center")
+
+
+PLOTS = {Supremum: _comparison, Scan: _scan}
