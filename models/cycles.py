@@ -37,7 +37,7 @@ def polygon_model(directions: Array, weights: Ints, point_of: Ints, close: Close
     span = int(directions.max()) + 1
     keys = np.take_along_axis(directions[corners], order, axis=1) + span * np.arange(len(corners))[:, None]
     leaving, arriving = (np.searchsorted(keys.ravel(), span * ends + turns) + ends for ends in (tails, heads))
-    builder = _walk(len(corners), tails, heads, 2 * turns + 1, 2 * turns)
+    builder, with_waits = _walk(len(corners), tails, heads, 2 * turns + 1, 2 * turns)
 
     def measure(values: Ints) -> Floats:
         by_point = sum_by(point_of, values, len(directions))
@@ -49,7 +49,16 @@ def polygon_model(directions: Array, weights: Ints, point_of: Ints, close: Close
     items = np.flatnonzero(weights > 0)[first]
     everyone = np.arange(len(corners))
     ends = items[np.append(everyone, tails)], items[np.append(everyone, heads)]
-    return _model(builder, measure, weights, ends, close)
+
+    def encode(members: Mask) -> Floats:
+        held, half_turn = np.flatnonzero(members[items]), span // 2
+        # The boundary leaves a point in the direction that follows half a turn without any other point.
+        views = np.sort(among[np.ix_(held, held)], axis=1)[:, 1:]
+        gaps = np.diff(views, axis=1, prepend=views[:, -1:] - 2 * half_turn)
+        exits = (span * held[:, None] + views)[gaps >= half_turn]
+        return with_waits(np.append(mask_of(held[:1], len(corners)), np.isin(span * tails + turns, exits)))
+
+    return replace(_model(builder, measure, weights, ends, close), encode=encode)
 
 
 def most_corners_model(directions: Array) -> SetModel:
@@ -58,7 +67,7 @@ def most_corners_model(directions: Array) -> SetModel:
     tails, heads = np.nonzero(~np.eye(n, dtype=bool))
     # Departures come before the arrivals of the same direction, so that no walk goes straight on.
     turns = directions[tails, heads]
-    builder = _walk(n, tails, heads, 2 * turns, 2 * turns + 1)
+    builder, _ = _walk(n, tails, heads, 2 * turns, 2 * turns + 1)
     edges = _padded(builder, np.zeros(n), np.ones(len(tails)))
     ends = np.append(np.arange(n), tails), np.append(np.arange(n), heads)
     return _model(builder, lambda _: edges, np.ones(n, np.int64), ends, np.asarray)
@@ -73,10 +82,13 @@ def _shortest_edges(directions: Array) -> tuple[Ints, Ints]:
     return tails[kept], heads[kept]
 
 
-def _walk(n: int, tails: Ints, heads: Ints, departures: Array, arrivals: Array) -> Builder:
+def _walk(
+    n: int, tails: Ints, heads: Ints, departures: Array, arrivals: Array
+) -> tuple[Builder, Callable[[Mask], Floats]]:
     """One turn of a walk whose edges leave and arrive at these times, and which may wait at any corner.
 
     The variables say at which corner the turn begins, which edges are taken, and where the walk waits.
+    The function completes a solution from the first two kinds.
     """
     places = np.concatenate([np.arange(n), tails, heads])
     is_departure = np.repeat([False, True, False], [n, len(tails), len(tails)])
@@ -95,7 +107,12 @@ def _walk(n: int, tails: Ints, heads: Ints, departures: Array, arrivals: Array) 
     sources, sinks = np.concatenate([last, leaves, waiting]), np.concatenate([first, enters, waiting + 1])
     builder.rows(n_nodes, (sources, arcs, -1), (sinks, arcs, 1), lower=0, upper=0)
     builder.rows(1, (0, arcs[:n], 1), upper=1)
-    return builder
+
+    def with_waits(taken: Mask) -> Floats:
+        gained, lost = (np.bincount(it[: len(taken)], taken, n_nodes) for it in (sinks, sources))
+        return np.append(taken, np.cumsum(gained - lost)[waiting])
+
+    return builder, with_waits
 
 
 def rectangle_model(ranks: Array, is_bounded: bool, weights: Ints, close: Close) -> SetModel:
@@ -136,7 +153,17 @@ def rectangle_model(ranks: Array, is_bounded: bool, weights: Ints, close: Close)
         return _padded(builder, *(sign * orthants[column, row] for _, _, column, row, sign in sides))
 
     tails, heads = (items[np.concatenate([side[end] for side in sides])] for end in (0, 1))
-    model = _model(builder, measure, weights, (tails, heads), close)
+
+    def encode(members: Mask) -> Floats:
+        if not len(held := np.flatnonzero(members[items])):
+            return np.zeros(builder.size)
+        across, up = x[items[held]], y[items[held]]
+        touching = held[[across.argmin(), up.argmin(), across.argmax(), up.argmax(), across.argmin()]]
+        return _padded(
+            builder, *((it[0] == touching[i]) & (it[1] == touching[i + 1]) for i, it in enumerate(sides))
+        )
+
+    model = replace(_model(builder, measure, weights, (tails, heads), close), encode=encode)
     if is_bounded:
         return model
     # The one row implies these bounds, and the dual simplex method would flip them one by one.

@@ -25,11 +25,25 @@ def test_the_flow_finds_the_heaviest_set_among_ties_and_collinear_rows(kind, sid
         by_point = np.bincount(family.point_of_row, weights).astype(int)
         model = flow_model(family, by_point)
         solution = solve(model.program)
-        assert model.edges is not None and family.is_member(members := model.decode(solution.x))
+        members = model.decode(solution.x)
+        assert model.edges is not None and family.is_member(members)
         assert solution.value == by_point[members].sum() == optsup.maximize(family, weights).value
+        start = model.encode(members)
+        assert model.program.is_feasible(start) and model.program.objective @ start == solution.value
         # Any other values add up over the same flow, which is what conditions rely on.
         others = rng.integers(-9, 10, family.n_points)
         assert model.objective(others) @ solution.x == others[members].sum()
+
+
+@pytest.mark.parametrize("kind", PLANAR)
+def test_every_small_set_is_a_flow(kind):
+    """Among them the empty set, single points and segments."""
+    family = kind([(x, y) for x in range(3) for y in range(3)])
+    model = flow_model(family, weights := np.arange(1, 10))
+    for members in family.capacity.members(10, Deadline()):
+        start = model.encode(members)
+        assert model.program.is_feasible(start) and model.program.objective @ start == weights[members].sum()
+        assert (model.decode(start) == members).all()
 
 
 @pytest.mark.parametrize("solver", ["highs", "gurobi", "pulp"])

@@ -31,6 +31,8 @@ _ROOM = 2**60
 _DEPTH, _PRICE_STEPS = 64, 16
 # Searches for each part, and the share of the time, after which the model has its turn.
 _MOST_SEARCHES, _BRANCHING_SHARE = 3000, 0.5
+# A named solver starts from the family's guesses at a few prices.
+_GUESSING_SHARE = 0.2
 Solve = Callable[[Family, Search], None]
 
 
@@ -49,10 +51,13 @@ def settle_under(conditions: Conditions, solve: Solve, family: Family, solver: s
     # A price that suits one part of a union need not suit another.
     is_split = solver != "auto" or (conditions.limits_size and getattr(family.parts, "keeps", True))
     views = leaves(family) if is_split else [View(family, np.arange(family.n_points))]
+    solve = solve if solver == "auto" else lambda part, step: part.guess(step)
     parts = [_Part(view, conditions.seen_from(view), solve, search) for view in views]
     if solver == "auto":
         _settle_by_branching(parts, search)
     else:
+        _in_turn(parts, partial(_Part.branch, most_searches=1), search, _GUESSING_SHARE)
+        search.route = f"model on {solver}"
         _settle_by_model(parts, ModelRoute(solver), search)
     search.route = search.route or "the conditions alone"
     if search.bound == -UNLIMITED:
@@ -81,7 +86,7 @@ class _Part:
             self.family, conditions = small, replace(conditions, most=UNLIMITED)
         self.conditions = conditions
         self.weights, self.n_searches = view.push(whole.weights), 0
-        self._is_stuck = False
+        self._is_stuck, self._rng = False, np.random.default_rng(0)
         self._queue: list[tuple[int, int, _Node]] = []
         self._ties = itertools.count(0, -1)
         if (least := self._least(conditions)) is not None:
@@ -156,7 +161,8 @@ class _Part:
         candidates = np.flatnonzero(free & ~small if (free & ~small).any() else free)
         if (self.weights[candidates] > 0).any():
             candidates = candidates[self.weights[candidates] > 0]
-        return int(candidates[len(candidates) // 2])
+        # Any rule by position can get stuck at the edge of the small set, and then gains a point at a time.
+        return int(self._rng.choice(candidates))
 
     def _tightened(self, node: _Node, deadline: Deadline) -> _Node:
         """Newton's method for the price of a row at which a small and a too large member are both best."""
@@ -217,7 +223,7 @@ class _Part:
         # Where the search is itself a model, the model with the conditions is the better way.
         self.n_searches += _MOST_SEARCHES if step.route.startswith("model") else 1
         self.whole.route, self._is_stuck = self.whole.route or step.route, self._is_stuck or not step.settled
-        is_right = step.value > floor and conditions.fit(step.members)
+        is_right = step.value > -UNLIMITED and conditions.fit(step.members)
         return step.members if is_right else None, max(step.bound, floor) + offset
 
 
