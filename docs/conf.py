@@ -70,8 +70,10 @@ def _add_reference(app, page, source):
             lines += [
                 f".. auto{'exception' if issubclass(public[name], BaseException) else 'class'}:: {name}"
             ]
-            if methods := public_methods(public[name], public):
-                lines += [f"   :members: {', '.join(methods)}", "   :inherited-members:"]
+            if any(base in public.values() for base in public[name].__bases__):
+                lines += ["   :show-inheritance:"]
+            for method in public_methods(public[name], public):
+                lines += ["", f"   .. automethod:: {method}"]
             lines += [""]
         source[0] += f"\n## {title}\n\n```{{eval-rst}}\n" + "\n".join(lines) + "```\n"
 

@@ -12,6 +12,7 @@ import numpy as np
 from optsup.core.arrays import Floats
 from optsup.core.deadline import Deadline
 from optsup.core.errors import InputError
+from optsup.core.words import counted
 from optsup.solvers.objective import Objective
 from optsup.solvers.program import LazyRows, OnProgress, Program, Rows, Solution, Status
 
@@ -149,7 +150,7 @@ class SolveState:
         if rows is None or not len(rows.lower):
             return None
         if rows.matrix.shape[1] != len(x):
-            raise InputError(f"Lazy rows must have {len(x)} columns; got {rows.matrix.shape[1]}.")
+            raise InputError(f"Lazy rows must have {counted(len(x), 'column')}; got {rows.matrix.shape[1]}.")
         if not (rows.violation(x) > 0).any():
             raise InputError("lazy returned only rows that the candidate meets; return None to accept it.")
         self._last_rejection = x, rows

@@ -39,7 +39,18 @@ def faults(thing, is_entry_point=False):
     if dataclasses.is_dataclass(thing):
         fields = {field.name for field in dataclasses.fields(thing) if not field.name.startswith("_")}
         described = listed(doc["Attributes"], doc["Parameters"])
-        found = [f"Attributes lacks {name}" for name in sorted(fields.difference(described))]
+        # A public base describes its own fields. Those kept out of both repr and JSON are working parts.
+        inherited = [
+            vars(base).get("__dataclass_fields__", {})
+            for base in thing.__mro__[1:]
+            if base in PUBLIC.values()
+        ]
+        hidden = [
+            it.name for it in dataclasses.fields(thing) if not it.repr and not it.metadata.get("json", True)
+        ]
+        found = [
+            f"Attributes lacks {name}" for name in sorted(fields.difference(described, hidden, *inherited))
+        ]
         unknown = [name for name in described if name not in fields and not hasattr(thing, name)]
         return found + [f"there is no attribute {name}" for name in unknown]
     signature = inspect.signature(thing.__init__ if is_class else thing)
