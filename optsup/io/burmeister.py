@@ -71,7 +71,7 @@ def _incidence(text: str) -> pd.DataFrame:
     for number, row in body[-n_objects:]:
         if len(row) != n_attributes or row.strip("Xx."):
             raise InputError(
-                f"Line {number} must be {counted(n_attributes, 'mark')}, each X or a dot, but is {row[:60]!r}."
+                f"Line {number} must be {counted(n_attributes, 'mark')}, X or a dot, but is {row[:60]!r}."
             )
     marks = np.frombuffer("".join(row for _, row in body[-n_objects:]).encode(), "S1")
     incidence = (marks != b".").reshape(n_objects, n_attributes)
@@ -94,7 +94,8 @@ def _sizes(lines: list[tuple[int, str]]) -> tuple[int, int, list[tuple[int, str]
                 problem = (
                     f"Line {lines[start][0]} announces {counted(n_objects, 'object')} and "
                     f"{counted(n_attributes, 'attribute')}, which take {2 * n_objects + n_attributes} lines, "
-                    f"but {len(body)} follow{'s' * (len(body) == 1)}. Correct the numbers, or add what is missing."
+                    f"but {len(body)} follow{'s' * (len(body) == 1)}. "
+                    "Correct the numbers, or add what is missing."
                 )
     if not fitting:
         raise InputError(problem)
