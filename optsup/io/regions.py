@@ -11,12 +11,16 @@ from optsup.core.files import replacing, require_suffix
 from optsup.io.files import reading
 from optsup.regions import Found, Shape
 from optsup.regions.shape import NoGeometry, require_version
-from optsup.regions.storage import VERSION
+from optsup.regions.storage import VERSION, write_plain
 
 _FORMAT = "optsup-regions"
 
 
-def write_regions(labelled: Mapping[str, Found | Shape], path: str | Path) -> None:
+def write_regions(
+    labelled: Mapping[str, Found | Shape],
+    path: str | Path,
+    figures: Mapping[str, Mapping[str, Any]] | None = None,
+) -> None:
     """Save found sets, each with its label and figures, for `read_regions`, `optsup apply` or a map.
 
     Parameters
@@ -25,6 +29,8 @@ def write_regions(labelled: Mapping[str, Found | Shape], path: str | Path) -> No
         From a label of your choice to a found set, such as `test.plus`, or to a shape.
     path : str or Path
         A name that ends in .json, or in .geojson for a feature collection (RFC 7946).
+    figures : dict, optional
+        For any of the labels, a dictionary of further numbers to save. NaN and infinity become null.
 
     Raises
     ------
@@ -48,6 +54,8 @@ def write_regions(labelled: Mapping[str, Found | Shape], path: str | Path) -> No
     ):
         raise InputError('Give the regions as a dictionary from labels to found sets: {"D+": test.plus}.')
     records = [{"label": str(label), **found.to_dict()} for label, found in labelled.items()]
+    for record, label in zip(records, labelled, strict=True):
+        record["figures"] = record.get("figures", {}) | write_plain((figures or {}).get(label, {}))
     content: dict[str, Any] = {"format": _FORMAT, "version": VERSION}
     if is_map:
         features = [_feature(record, found) for record, found in zip(records, labelled.values(), strict=True)]
@@ -60,7 +68,7 @@ def write_regions(labelled: Mapping[str, Found | Shape], path: str | Path) -> No
 
 def _feature(record: dict[str, Any], found: Found | Shape) -> dict[str, Any]:
     """Map programs show flat properties, so the figures stand beside the whole record."""
-    properties = {key: record[key] for key in ("label", "description")} | record.get("figures", {})
+    properties = {key: record[key] for key in ("label", "description")} | record["figures"]
     try:
         geometry = found.__geo_interface__
     except NoGeometry as error:

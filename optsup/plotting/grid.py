@@ -45,6 +45,7 @@ def draw_grid(scene: Scene, sides: tuple[list[int], list[int]], ax: Any) -> None
     shades = np.where(is_filled, np.resize(values, width * height), np.nan).reshape(width, height).T
     mesh = ax.pcolormesh(shades, edgecolors="white", linewidth=1, zorder=0, **colours)
     colour_bar(ax, mesh, name)
+    ax.set(xlim=(0, width), ylim=(0, height))
     if max(width, height) <= _MOST_CAPTIONED:
         texts, meaning = scene.paint.captions(cell_of_row)
         for cell in np.flatnonzero(is_filled):
@@ -67,7 +68,6 @@ def draw_grid(scene: Scene, sides: tuple[list[int], list[int]], ax: Any) -> None
     for which, side in enumerate(sides):
         _label(ax, which, [scene.rows.names[j] for j in side], [cells[j] for j in side])
     ax.spines[:].set_visible(False)
-    ax.set(xlim=(0, width), ylim=(0, height))
 
 
 def _draw_cells(mark: Mark, whole: Mask, part: Mask, number: int, ax: Any) -> None:

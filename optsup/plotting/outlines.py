@@ -6,6 +6,7 @@ import numpy as np
 
 from optsup.core.arrays import Floats
 from optsup.plotting.scene import Mark
+from optsup.regions.shape import rectangle
 
 
 def draw_outline(geometry: Any, mark: Mark, ax: Any, is_filled: bool) -> None:
@@ -18,10 +19,16 @@ def draw_outline(geometry: Any, mark: Mark, ax: Any, is_filled: bool) -> None:
     parts = shapely.get_parts(shapely.get_parts(shapely.orient_polygons(geometry)))
     parts = parts[~shapely.is_empty(parts)]
     rings = [Path(_traced(ring, ax), closed=True) for ring in shapely.get_rings(parts)]
-    look = {"linestyle": mark.line, "linewidth": 1.6, "zorder": 1 if is_filled else 3}
+    look = {
+        "linestyle": mark.line,
+        "linewidth": 1.6 if mark.is_finding else 0.9,
+        "zorder": 1 if is_filled and not mark.number else 3,
+    }
     # On shading, a white edge keeps a line apart from bins of its own colour.
-    effects = [] if is_filled else [withStroke(linewidth=3, foreground="white", alpha=0.8)]
-    face = (mark.colour, 0.12) if is_filled else "none"
+    effects = (
+        [] if is_filled else [withStroke(linewidth=look["linewidth"] + 1.4, foreground="white", alpha=0.8)]
+    )
+    face = (mark.colour, 0.12) if is_filled and mark.is_finding else "none"
     path = Path.make_compound_path(*rings) if rings else Path(np.empty((0, 2)))
     ax.add_artist(PathPatch(path, fc=face, ec=mark.colour, label=mark.caption, path_effects=effects, **look))
     for part in parts[shapely.get_dimensions(parts) < 2]:
@@ -29,7 +36,8 @@ def draw_outline(geometry: Any, mark: Mark, ax: Any, is_filled: bool) -> None:
         ax.plot(
             *_traced(part, ax).T, color=mark.colour, **look, **(ring if part.geom_type == "Point" else {})
         )
-    number_at(shapely.get_coordinates(parts), mark, ax)
+    view = rectangle(np.array([ax.get_xlim(), ax.get_ylim()]))
+    number_at(shapely.get_coordinates(geometry & view), mark, ax)
 
 
 def _traced(line: Any, ax: Any) -> Floats:
@@ -49,6 +57,7 @@ def number_at(places: Floats, mark: Mark, ax: Any) -> None:
         at = (top[:, 0].min() + top[:, 0].max()) / 2, top[0, 1]
         badge = {"boxstyle": "circle,pad=0.2", "fc": "white", "ec": mark.colour, "lw": 1.2}
         look = {"ha": "center", "va": "center", "fontsize": "small", "weight": "bold", "bbox": badge}
+        look["arrowprops"] = {"arrowstyle": "-", "color": mark.colour, "shrinkA": 0, "shrinkB": 0}
         ax.annotate(
-            mark.number, at, (0, 7), textcoords="offset points", zorder=5, annotation_clip=False, **look
+            mark.number, at, (0, 12), textcoords="offset points", zorder=5, annotation_clip=False, **look
         )

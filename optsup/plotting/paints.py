@@ -13,7 +13,7 @@ _MOST_STEPS = 2000
 
 @dataclass(frozen=True, eq=False)
 class Shares:
-    """Two groups. Each array is groups x rows: the share of its group, and the rows, that a row stands for."""
+    """Two groups. Each array is groups x rows: what a row adds to its group's share and size."""
 
     shares: Floats
     counts: Ints

@@ -25,8 +25,8 @@ _PROJECTED = re.compile(r"(^|[\W_])([xy]|east|north)([\W_]|$|ing|coord)", re.IGN
 def draw_plane(scene: Scene, columns: Sequence[int], ax: Any) -> None:
     names = [scene.rows.names[j] for j in columns]
     axes, xy = [scene.rows.axes[j] for j in columns], scene.rows.positions(names)
-    aspect = _as_map(scene, names, xy, ax)
-    for side, axis, positions in zip((ax.xaxis, ax.yaxis), axes, xy.T, strict=True):
+    sides, aspect = (ax.xaxis, ax.yaxis), _as_map(scene, names, xy, ax)
+    for side, axis, positions in zip(sides, axes, xy.T, strict=True):
         lay_out(side, axis, positions, may_compress=aspect is None)
     first, place_of_row = scene.places(columns)
     bounds = np.array([limits(ax.xaxis, xy[:, 0]), limits(ax.yaxis, xy[:, 1])])
@@ -40,10 +40,18 @@ def draw_plane(scene: Scene, columns: Sequence[int], ax: Any) -> None:
         sizes = np.ptp(bounds, axis=1) * [1, aspect]
         spare = np.maximum(0.04 * sizes.max(), (0.4 * sizes.max() - sizes) / 2) / [1, aspect]
         bounds = np.column_stack([xy.min(axis=0) - spare, xy.max(axis=0) + spare])
-    window, left_out, has_colour_bar = Window(axes, bounds), [], bool(ax.child_axes)
-    for mark in scene.marks:
-        if (outline := mark.shape.outline(window)) is not None:
-            draw_outline(outline & window.frame, mark, ax, is_filled=not (is_binned or has_colour_bar))
+    # Unbounded shapes end outside the picture, and those that are only a little larger widen it.
+    window = Window(axes, np.array([limits(it, ends, 0.25) for it, ends in zip(sides, bounds, strict=True)]))
+    outlines = [mark.shape.outline(window) for mark in scene.marks]
+    for outline in outlines:
+        if outline is not None and window.frame.contains_properly(outline):
+            ends = np.hstack([bounds, np.reshape(outline.bounds, (2, 2)).T])
+            bounds = np.array([limits(it, own, 0.01) for it, own in zip(sides, ends, strict=True)])
+    ax.set(xlim=bounds[0], ylim=bounds[1])
+    left_out, is_shaded = [], bool(ax.child_axes)  # Colours come with a colour bar.
+    for mark, outline in zip(scene.marks, outlines, strict=True):
+        if outline is not None:
+            draw_outline(outline & window.frame, mark, ax, is_filled=not is_shaded)
         elif not (mark.is_best or mark.number):  # Two large sets that are only marked would hide each other.
             left_out.append(mark)
         elif not _draw_slices(scene, mark, window, ax):
@@ -54,11 +62,10 @@ def draw_plane(scene: Scene, columns: Sequence[int], ax: Any) -> None:
                 _draw_members(mark, xy[first[held]], areas[held], ax)
     for mark in left_out:
         ax.plot([], [], " ", label=f"{mark.caption} (not drawn)")
-    ax.set(xlim=bounds[0], ylim=bounds[1])
 
 
 def _as_map(scene: Scene, names: Sequence[str], xy: Floats, ax: Any) -> float | None:
-    """The aspect that keeps distances, if the columns are coordinates. Moves longitudes across 180 together."""
+    """The aspect that keeps distances, if the columns are coordinates. Joins longitudes across 180."""
     lon = longitude_position(names)
     if spherical := [mark.shape for mark in scene.marks if mark.shape.is_spherical]:
         own = spherical[0].columns[:2]
@@ -103,7 +110,9 @@ def _gridded(values: Floats, edges: Sequence[Floats]) -> Floats:
 def _draw_slices(scene: Scene, mark: Mark, window: Window, ax: Any) -> bool:
     """Where one more column with few values matters: the edge at each of them."""
     hidden = [name for name in mark.shape.columns if name not in window.names]
-    if len(hidden) != 1 or mark.number or scene.n_levels[j := scene.rows.names.index(hidden[0])] > len(LINES):
+    if len(hidden) != 1 or hidden[0] not in scene.rows.names:
+        return False
+    if mark.number or scene.n_levels[j := scene.rows.names.index(hidden[0])] > len(LINES):
         return False
     cells = scene.rows.axes[j].cells(np.unique(scene.rows.values[j]))
     outlines = [mark.shape.outline(replace(window, fixed={hidden[0]: cell})) for cell in cells]

@@ -11,9 +11,11 @@ from optsup.core.arrays import Ints
 from optsup.core.errors import InputError, require_choice
 from optsup.core.tables import column_position
 from optsup.families.base import Family
+from optsup.families.unions import kinds
+from optsup.inference import summary
 from optsup.inference.results import Supremum
+from optsup.inference.scans import results as scans
 from optsup.inference.scans.results import Scan, ScanRegion
-from optsup.inference.wording import LEVEL
 from optsup.plotting.grid import draw_grid, grid_sides
 from optsup.plotting.outlines import number_at
 from optsup.plotting.paints import Means, Paint, Shares
@@ -22,6 +24,7 @@ from optsup.plotting.scales import cell_label, lay_out
 from optsup.plotting.scene import Mark, Scene
 from optsup.plotting.significance import draw_null, draw_test_null, is_ceiling, pvalue_text
 from optsup.plotting.style import BROWN, COLOURS, LINES, NAVY, legend_below, plain
+from optsup.regions.points import Points
 
 _KINDS = ("regions", "stability", "null")
 _MOST_REGIONS = 8
@@ -39,21 +42,23 @@ def _comparison(
         Mark(
             region.shape,
             region.members,
-            f"{names[side]} ahead: {_difference(side, region)}",
+            f"{names[side]} ahead: {_difference(side, region)}"
+            + " (may be chance)" * (not summary.is_finding(region)),
             COLOURS[side],
             LINES[side],
             is_best=region is result.best,
+            is_finding=summary.is_finding(region),
         )
         for side, region in sides
     ]
-    counts = np.array([groups.is_first, ~groups.is_first]) * groups.frequency
-    kept = groups.frequency > 0
-    paint: Paint = Shares((counts * groups.row_shares)[:, kept], counts[:, kept], names)
+    counted, rows = result.tester.groups, _rows_of(result.family)
+    counts = np.array([counted.is_first, ~counted.is_first]) * counted.frequency
+    paint: Paint = Shares(counts * counted.row_shares, counts, names)
     if kind == "stability":
-        paint = _stability(result.best, groups.frequency, result.family)
+        paint = _stability(result.best, groups.frequency, rows)
         marks = [replace(mark, colour="black") for mark in marks if mark.is_best]
-    if result.family.coordinates is not None:
-        return _draw(result.family, groups.frequency, paint, marks, columns, ax)
+    if rows is not None:
+        return _draw(rows, groups.frequency, paint, marks, columns, ax)
     assert isinstance(paint, Shares)
     shares = [[100 * share for share in region.shares] for _, region in sides]
     _bars(marks, shares, [paint.label(0), paint.label(1)], ax, "{:.1f}%")
@@ -81,31 +86,31 @@ def _scan(
             it.members,
             _finding(found, number, it),
             BROWN if it.direction == "high" else NAVY,
-            "-" if it.pvalue is None or it.pvalue <= LEVEL else "--",
+            "-" if scans.is_finding(it) else "--",
             str(number),
             is_best=number == 1,
+            is_finding=scans.is_finding(it),
         )
         for number, it in listed[:_MOST_REGIONS]
     ]
     if len(listed) > len(marks):
         ax.set_title(f"The first {len(marks)} of {len(listed)} regions", loc="right", fontsize="small")
     frequency = found.by_row["frequency"].to_numpy(np.int64)
-    paint = _outcome(found, frequency)
+    paint, rows = _outcome(found, frequency), _rows_of(found.family)
     if kind == "stability":
         require_choice("region", region, tuple(range(1, len(marks) + 1)))
-        paint = _stability(listed[region - 1][1], frequency, found.family)
+        paint = _stability(listed[region - 1][1], frequency, rows)
         marks = [replace(marks[region - 1], colour="black")]
-    if found.family.coordinates is not None:
-        return _draw(found.family, frequency, paint, marks, columns, ax)
+    if rows is not None:
+        return _draw(rows, frequency, paint, marks, columns, ax)
     _bars(marks, [(it.observed, it.expected) for _, it in listed[: len(marks)]], ["observed", "expected"], ax)
-    ax.set_xlabel(("mean of " if found.kind == "numbers" else "") + _subject(found))
+    subject = "each region's label" if len(found.outcome.measures) > 1 else _subject(found)
+    ax.set_xlabel({"numbers": "mean of ", "labels": "rows with "}.get(found.kind, "") + subject)
     ax.margins(x=0.12)
     legend_below(ax)
 
 
 def _subject(found: Scan) -> str:
-    if len({region.label for region in found.regions}) > 1 and found.family.coordinates is None:
-        return "rows with the label"
     return plain(found.outcome.name) + f" = {cell_label(found.regions[0].label)}" * (found.kind == "labels")
 
 
@@ -134,8 +139,8 @@ def _outcome(found: Scan, frequency: Ints) -> Means:
     )
 
 
-def _stability(region: Any, frequency: Ints, family: Family) -> Means:
-    if family.coordinates is None:
+def _stability(region: Any, frequency: Ints, rows: Points | None) -> Means:
+    if rows is None:
         raise InputError("These sets have no coordinates to shade. Read each row's share from .stability.")
     kept = frequency > 0
     shares = np.asarray(region.stability)[kept]
@@ -144,13 +149,22 @@ def _stability(region: Any, frequency: Ints, family: Family) -> Means:
     return Means(shares * frequency[kept], frequency[kept] * 1.0, "share of refits that hold the row")
 
 
-def _draw(
-    family: Family, frequency: Ints, paint: Paint, marks: Sequence[Mark], columns: Any, ax: Any
-) -> None:
+def _rows_of(family: Family) -> Points | None:
+    """Each row in every column that the family, or any family in a union, has as a coordinate."""
+    columns = {
+        axis: values[part.point_of_row]
+        for part in (kinds(family) if family.coordinates is None else [family])
+        if part.coordinates is not None
+        for axis, values in zip(part.coordinates.axes, part.coordinates.values, strict=True)
+    }
+    axes = tuple({axis.name: axis for axis in columns}.values())
+    return Points(axes, [columns[axis] for axis in axes]) if axes else None
+
+
+def _draw(rows: Points, frequency: Ints, paint: Paint, marks: Sequence[Mark], columns: Any, ax: Any) -> None:
     """`paint` is on the rows of positive `frequency`, and `marks` are on all."""
-    assert family.coordinates is not None
     kept = frequency > 0
-    rows = family.coordinates.points(family.point_of_row[kept])
+    rows = rows.points(kept)
     scene = Scene(rows, frequency[kept], paint, [replace(it, held=it.held[kept]) for it in marks])
     if columns is None:
         shown = scene.telling_columns()

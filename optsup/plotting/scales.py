@@ -69,7 +69,7 @@ def limits(side: Any, positions: Floats, margin: float = 0.04) -> Floats:
 
 
 def bin_edges(side: Any, positions: Floats, n_bins: int) -> Floats:
-    """Edges that look equally wide; for few or evenly spaced values, midway between them, to avoid stripes."""
+    """Edges that look equally wide; midway between few or evenly spaced values, against stripes."""
     levels, scale = np.unique(positions), side.get_transform()
     if len(levels) == 1:
         return limits(side, levels)

@@ -25,6 +25,8 @@ class Mark:
     line: Any
     number: str = ""
     is_best: bool = True
+    # A region that may be chance gets a thin line and no fill.
+    is_finding: bool = True
 
 
 @dataclass(frozen=True, eq=False)

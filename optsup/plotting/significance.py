@@ -43,8 +43,9 @@ def draw_null(result: Any, observed: float, name: str, ax: Any) -> None:
 
 
 def is_ceiling(result: Any) -> bool:
-    """Whether p is only bounded: no resample reached the statistic, or some were counted unfinished."""
-    return bool(result.n_undecided or not (result.n_reached or result.enumerated))
+    """Whether p is only bounded: no resample reached the statistic, or a search was left unfinished."""
+    is_unproven = result.search == "exact" and not result.optimal
+    return bool(result.n_undecided or is_unproven or not (result.n_reached or result.enumerated))
 
 
 def pvalue_text(pvalue: float, at_most: bool) -> str:

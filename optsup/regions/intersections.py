@@ -10,6 +10,9 @@ import pandas as pd
 from optsup.core.arrays import Mask
 from optsup.regions.shape import Shape, Terms, Window
 
+# A description lists parts while they fit into this many characters.
+_WIDTH = 200
+
 
 class Intersection(Shape):
     """The rows that lie in all `parts`, such as a region and an age band.
@@ -42,7 +45,11 @@ class Intersection(Shape):
         are_plain = len(parts) == 1 or all(
             " OR " not in it.text and it.kind in ("box", "rule") for it in parts
         )
-        self.text = " AND ".join(part.text if are_plain else f"[{part.text}]" for part in parts) or "all rows"
+        texts = [part.text if are_plain else f"[{part.text}]" for part in parts]
+        fitting = max(2, int((np.cumsum([len(text) for text in texts]) <= _WIDTH).sum()))
+        if len(texts) > fitting + 1:
+            texts[fitting:] = [f"{len(texts) - fitting:,} more conditions (all in .details, or --regions)"]
+        self.text = " AND ".join(texts) or "all rows"
 
     @property
     def columns(self) -> tuple[str, ...]:
