@@ -1,6 +1,7 @@
 """`optsup apply`: saved regions on the rows of another file."""
 
 import json
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -45,6 +46,7 @@ def apply(
 ) -> None:
     """Find the rows of FILE that lie in the REGIONS that --regions saved."""
     check_outputs([regions, file], rows=rows)
+    from optsup.inference.wording import wrapped
     from optsup.io import read_table, write_rows
 
     shapes = _chosen(regions, wanted)
@@ -62,7 +64,7 @@ def apply(
     lines = []
     for report in reports:
         lines.append(f"{report['label']}: {report['n_rows']:,} of {counted(len(table), 'row')}")
-        lines += [f"  {report[key]}" for key in ("description", "query") if key in report]
+        lines += wrapped(report["description"], 2) + [f"  {report.get('query')}"] * bool(query)
     if n_dropped := n_read - len(table):
         lines.append(f"Rows dropped for a missing value: {n_dropped:,}.")
     if rows:
@@ -89,11 +91,27 @@ def _chosen(path: str, wanted: Sequence[str]) -> dict[str, Any]:
 
 
 def _contains(shape: Any, label: str, table: Any) -> Any:
+    _note_other_spellings(shape, table)
     try:
         return shape.contains(table)
     except InputError as error:
         hint = " --drop-missing drops them." * ("a missing value" in str(error))
         raise InputError(f"Region {label!r}: {error}{hint}") from None
+
+
+def _note_other_spellings(shape: Any, table: Any) -> None:
+    """Each file's labels are read in its own commonest spelling, which a rule from another may miss."""
+    from optsup.io.labels import fold
+
+    literals = (it for term in shape.terms or () for it in term if it.relation in ("=", "!="))
+    for name, label in dict.fromkeys((it.column, it.value) for it in literals if isinstance(it.value, str)):
+        cells = [cell for cell in table[name].unique() if isinstance(cell, str)]
+        if label not in cells and (alike := [cell for cell in cells if fold(cell) == fold(label)]):
+            warnings.warn(
+                f"Column {name!r} has {alike[0]!r} but no {label!r}, and they count as different labels. "
+                "If they are one, spell it as the region does.",
+                stacklevel=2,
+            )
 
 
 def _marked(table: Any, inside: dict[str, Any], all_rows: bool) -> Any:

@@ -19,7 +19,7 @@ from optsup.core.tables import exact_numbers, holds_numbers, is_ordered, show
 TIMES = {"datetime": "dates", "date": "dates", "time": "times of day", "duration": "durations"}
 KINDS = ("number", "decimal", "flag", "order", *TIMES)
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
-_SPANS = {"days": 86_400e9, "hours": 3600e9, "minutes": 60e9, "seconds": 1e9}
+_SPANS = {"days": 86_400 * 10**9, "hours": 3600 * 10**9, "minutes": 60 * 10**9, "seconds": 10**9}
 _INFERRED = {
     "boolean": "flag",
     "decimal": "decimal",
@@ -194,9 +194,13 @@ class Axis:
         longest = max(map(abs, self.span))
         return next((unit for unit, size in _SPANS.items() if longest >= 3 * size), "seconds")
 
+    @property
+    def unit_size(self) -> int:
+        return _SPANS[self.unit] if self.is_time else 1
+
     def positions(self, values: Any) -> Floats:
         """Where values lie in a picture."""
-        return to_floats(np.asarray(values)) / (_SPANS[self.unit] if self.is_time else 1)
+        return to_floats(np.asarray(values)) / self.unit_size
 
 
 def _iso_timestamp(text: str) -> pd.Timestamp:

@@ -8,13 +8,15 @@ from optsup.core.arrays import Floats
 from optsup.plotting.scene import Mark
 from optsup.regions.shape import rectangle
 
+_SOLID = {"dash_offset": 0, "dash_list": None}
+
 
 def draw_outline(geometry: Any, mark: Mark, ax: Any, is_filled: bool) -> None:
     """One patch for the areas, and strokes and rings for the parts that have none."""
     import shapely
     from matplotlib.patches import PathPatch
     from matplotlib.path import Path
-    from matplotlib.patheffects import withStroke
+    from matplotlib.patheffects import withStroke, withTickedStroke
 
     parts = shapely.get_parts(shapely.get_parts(shapely.orient_polygons(geometry)))
     parts = parts[~shapely.is_empty(parts)]
@@ -29,6 +31,9 @@ def draw_outline(geometry: Any, mark: Mark, ax: Any, is_filled: bool) -> None:
         [] if is_filled else [withStroke(linewidth=look["linewidth"] + 1.4, foreground="white", alpha=0.8)]
     )
     face = (mark.colour, 0.12) if is_filled and mark.is_finding else "none"
+    view = rectangle(np.array([ax.get_xlim(), ax.get_ylim()]))
+    if face == "none" and not view.covers(geometry):  # Ticks show on which side of an open line the set lies.
+        effects.append(withTickedStroke(angle=90, spacing=14, length=0.3, linewidth=0.7, dashes=_SOLID))
     path = Path.make_compound_path(*rings) if rings else Path(np.empty((0, 2)))
     ax.add_artist(PathPatch(path, fc=face, ec=mark.colour, label=mark.caption, path_effects=effects, **look))
     for part in parts[shapely.get_dimensions(parts) < 2]:
@@ -36,7 +41,6 @@ def draw_outline(geometry: Any, mark: Mark, ax: Any, is_filled: bool) -> None:
         ax.plot(
             *_traced(part, ax).T, color=mark.colour, **look, **(ring if part.geom_type == "Point" else {})
         )
-    view = rectangle(np.array([ax.get_xlim(), ax.get_ylim()]))
     number_at(shapely.get_coordinates(geometry & view), mark, ax)
 
 

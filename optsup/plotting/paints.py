@@ -90,7 +90,7 @@ class Means:
     def shading(self, group_of_row: Ints) -> tuple[Floats, dict[str, Any], str]:
         means, sizes = self._by(group_of_row)
         if self.centre is None:
-            return means, {"cmap": "viridis_r", "vmin": 0, "vmax": 1}, self.name
+            return means, {"cmap": "BuPu", "vmin": 0, "vmax": 1}, self.name
         # Small groups have wild means, which must not set the scale.
         known = sizes > 0
         reach = np.quantile(

@@ -93,7 +93,11 @@ def _count(count: Count, ax: Any, kind: str | None = None) -> None:
         ax.plot(math.log10(count.value), 0, color=BLUE, marker="o")
         _powers_of_ten(ax.xaxis)
         ax.set(xlim=(0, 1.1 * max([math.log10(count.value), *ends]) + 1), yticks=[], xlabel="number of sets")
-    ax.set_title(f"{scientific(count.value)} sets ({count.kind})", loc="left", fontsize="medium")
+    ax.set_title(
+        f"{scientific(count.value)} set{'s' * (count.value != 1)} ({count.kind})",
+        loc="left",
+        fontsize="medium",
+    )
 
 
 def _spread(count: Count, ax: Any) -> None:

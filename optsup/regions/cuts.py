@@ -84,6 +84,8 @@ def _each_end(convert: Any, intervals: Any) -> Any:
 
 
 def _interval(name: str, low: Any, high: Any) -> str:
+    if (low is True and high is None) or (low is None and high is False):
+        low = high = low is True
     if low is None or high is None:
         return f"{name} <= {show(high)}" if low is None else f"{name} >= {show(low)}"
     return f"{name} = {show(low)}" if low == high else f"{show(low)} <= {name} <= {show(high)}"

@@ -60,7 +60,7 @@ class HalfSpace(Shape):
         (record,) = edge.records()
         self.details = {
             "normal": dict(zip(self.columns, self._shown.tolist(), strict=True)),
-            "threshold": float(Decimal(threshold.numerator) / threshold.denominator),
+            "threshold": _nearest(threshold),
             "edge": record,
         }
         self.text = self._phrase([Fraction(it, divisor) for it in self._normal], threshold)
@@ -72,14 +72,18 @@ class HalfSpace(Shape):
         sign, relation = (1, ">=") if used[0][1] > 0 else (-1, "<=")
         if len(used) == 1:
             return f"{used[0][0].name} {relation} {show(self.details['edge'][used[0][0].name])}"
+        if any(axis.is_time for axis, _ in used):
+            used = [(axis, factor * axis.unit_size) for axis, factor in used]
+            largest = max(abs(factor) for _, factor in used)
+            used, threshold = [(axis, factor / largest) for axis, factor in used], threshold / largest
         spelt = [f"{float(abs(factor)):.{_DIGITS}g}" for _, factor in used]
-        limit = f"{sign * self.details['threshold'] + 0.0:.{2 * _DIGITS}g}"
+        limit = f"{_nearest(sign * threshold):.{2 * _DIGITS}g}"
         is_exact = Decimal(limit) == sign * threshold and all(
             Decimal(text) == abs(factor) for text, (_, factor) in zip(spelt, used, strict=True)
         )
         total = "".join(
             f" {'+' if sign * factor > 0 else '-'} {f'{text} ' * (text != '1')}{axis.name}"
-            + " (in nanoseconds)" * axis.is_time
+            + f" (in {axis.unit}{' since 1970' * ('date' in axis.kind)})" * axis.is_time
             for text, (axis, factor) in zip(spelt, used, strict=True)
         )
         limit = limit if is_exact else f"{float(limit):.{_DIGITS + 1}g} (rounded)"
@@ -101,7 +105,7 @@ class HalfSpace(Shape):
         normal = self.details["normal"]
         if not {name for name in normal if normal[name]} <= set(window.names) <= set(normal):
             return None
-        slope = np.array([normal[axis.name] / axis.positions([1])[0] for axis in window.axes])
+        slope = np.array([normal[axis.name] * axis.unit_size for axis in window.axes])
         corners = np.array([window.limits[0, [0, 1, 1, 0]], window.limits[1, [0, 0, 1, 1]]]).T
         heights = (corners - (edge := self._edge.positions(window.names)[0])) @ slope
         crossings = [
@@ -120,3 +124,8 @@ class HalfSpace(Shape):
         return HalfSpace(
             read_points(read_axes(record), [record["edge"]]), list(map(read_cell, record["normal"]))
         )
+
+
+def _nearest(number: Fraction) -> float:
+    """Infinite past the range of floats, where `float` would raise an error."""
+    return float(Decimal(number.numerator) / number.denominator)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from optsup.core.errors import InputError
 from optsup.core.literals import COMPARISONS, Literal
+from optsup.core.tables import show
 
 _SIGNS = {"=": "=="}
 
@@ -42,6 +43,12 @@ def _categories(literal: Literal) -> list[Any]:
     return [it for place, it in enumerate(literal.order) if COMPARISONS[literal.relation](place, limit)]
 
 
+def _limit(literal: Literal) -> Any:
+    """Midnight is spelt so that it also works on dates that are kept as text, with or without a time."""
+    is_early = literal.relation in (">=", "<") and isinstance(literal.value, datetime)
+    return show(literal.value) if is_early else literal.value
+
+
 def _sql(literal: Literal) -> str:
     name = '"' + literal.column.replace('"', '""') + '"'
     tests = {"missing": "IS NULL", "present": "IS NOT NULL", "is": "= TRUE", "not": "= FALSE"}
@@ -50,7 +57,7 @@ def _sql(literal: Literal) -> str:
     if literal.order and literal.relation in COMPARISONS:
         held = _categories(literal)
         return f"{name} IN ({', '.join(map(_sql_value, held))})" if held else "1 = 0"
-    return f"{name} {literal.relation.replace('!=', '<>')} {_sql_value(literal.value)}"
+    return f"{name} {literal.relation.replace('!=', '<>')} {_sql_value(_limit(literal))}"
 
 
 def _sql_value(value: Any) -> str:
@@ -75,7 +82,7 @@ def _query(literal: Literal) -> str:
     is_listed = literal.order and relation in COMPARISONS
     if isinstance(literal.value, pd.Interval):
         return _query_bins(name, literal)
-    cells = _categories(literal) if is_listed else [literal.value]
+    cells = _categories(literal) if is_listed else [_limit(literal)]
     casts, values = zip(*map(_query_value, cells), strict=True) if cells else ([""], [])
     cast = f".astype('{casts[0]}')" if casts[0] else ""
     test = f".isin([{', '.join(values)}])" if is_listed else f" {_SIGNS.get(relation, relation)} {values[0]}"

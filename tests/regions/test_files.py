@@ -64,6 +64,14 @@ def test_apply_marks_the_rows_of_a_text_file(found):
     assert [(it["n_rows"], it["query"]) for it in report["regions"]] == [(2, "\"code\" = '1'")]
 
 
+def test_apply_notes_a_label_in_another_spelling(found):
+    best = optsup.maximize(optsup.Extents.from_table({"sex": ["Male", "Female"]}), [1, -1])
+    optsup.write_regions({"men": best}, "men.json", {"men": {"ratio": float("inf")}})
+    assert optsup.read_regions("men.json")[0].figures["ratio"] is None
+    pd.DataFrame({"sex": ["male", "female"], "age": [1, 2]}).to_csv("new.csv", index=False)
+    assert "has 'male' but no 'Male'" in apply("men.json", "new.csv").stderr
+
+
 def test_apply_names_what_is_wrong(found):
     optsup.write_regions(found, "found.json")
     TABLE.assign(x=[None, 2, 0, 0.7, 5, 6]).to_csv("gap.csv", index=False)

@@ -97,6 +97,18 @@ def test_a_long_rule_parses_and_can_be_joined_to_another_condition():
         assert database.execute(f"SELECT x FROM t WHERE {rule.to_sql()} AND x > 6").fetchall() == [(8,)]
 
 
+@pytest.mark.parametrize("relation", ["<", "<=", ">", ">="])
+@pytest.mark.parametrize("suffix", ["", " 00:00:00"])
+def test_midnight_against_dates_that_are_kept_as_text(relation, suffix):
+    frame = pd.DataFrame({"day": [f"2024-01-0{day}{suffix}" for day in (1, 2, 3)]})
+    rule = Rule([[Literal("day", relation, pd.Timestamp("2024-01-02"))]])
+    expected = frame.day[rule.contains(frame)].tolist()
+    assert frame.query(rule.to_query()).day.tolist() == expected
+    with closing(sqlite3.connect(":memory:")) as database:
+        frame.to_sql("t", database)
+        assert pd.read_sql(f"SELECT day FROM t WHERE {rule.to_sql()}", database).day.tolist() == expected
+
+
 def test_a_gap_meets_neither_a_comparison_nor_its_negation():
     frame = pd.DataFrame({"x": [1, 2, None]})
     held = {str(it): Rule([[it]]).contains(frame).tolist() for it in scale(frame, 9)}
