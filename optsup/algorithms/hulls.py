@@ -11,7 +11,7 @@ from optsup.core.arrays import Array, Floats, Ints, Mask, mask_of
 from optsup.core.exact import UNIT_ERROR, lattice, unit_floats
 from optsup.core.geometry import enclosing_simplex, in_simplex, spanning_columns
 
-_MARGIN = 1e-9
+MARGIN = 1e-9
 _QHULL_DIMENSIONS = 5
 _FEW = 8
 # Up to this many points, making all their Python integers once is quicker than making a few many times.
@@ -70,11 +70,11 @@ class Hulls:
                 edge = np.searchsorted(chain, queries)
                 queries = queries[side * self._turns(chain[edge - 1], chain[edge], queries) >= 0]
         elif self.dimension > 2:
-            heights = self._heights(indices, queries)
-            doubtful = queries[np.abs(heights) <= _MARGIN]
+            heights = self.heights(indices, queries)
+            doubtful = queries[np.abs(heights) <= MARGIN]
             for first in range(0, len(doubtful), _BLOCK):
                 closed[self._enclosed(indices, doubtful[first : first + _BLOCK])] = True
-            queries = queries[heights < -_MARGIN]
+            queries = queries[heights < -MARGIN]
         closed[queries] = True
         return closed
 
@@ -84,7 +84,7 @@ class Hulls:
             return mask_of([*indices[:1], *indices[-1:]], len(chosen))
         if self.dimension == 2:
             return mask_of(self.polygon(indices), len(chosen))
-        outer = indices[self._heights(indices, indices) >= -_MARGIN]
+        outer = indices[self.heights(indices, indices) >= -MARGIN]
         corners = mask_of(outer, len(chosen))
         for point in outer[~self._exposed(outer)]:
             corners[point] = False
@@ -101,7 +101,7 @@ class Hulls:
             directions = (centred @ np.linalg.pinv(centred.T @ centred))[: _BLOCK**2 // 8 // len(indices)]
             for block in np.array_split(directions, 1 + len(directions) * len(indices) // 2**18):
                 heights = block @ points.T
-                leaders = heights >= (heights.max(axis=1) - _MARGIN * np.abs(block).sum(axis=1))[:, None]
+                leaders = heights >= (heights.max(axis=1) - MARGIN * np.abs(block).sum(axis=1))[:, None]
                 exposed |= leaders[leaders.sum(axis=1) == 1].any(axis=0)
         return exposed
 
@@ -187,7 +187,7 @@ class Hulls:
                 inverse = np.linalg.inv(self.rounded[simplex[1:]] - origin)
                 shares = inverse.T @ (self.rounded.take(queries, axis=0) - origin).T
                 # Moving the points by e moves the shares by at most about 4 e |inverse|.
-                doubt = _MARGIN * np.abs(inverse).sum()
+                doubt = MARGIN * np.abs(inverse).sum()
                 return np.asarray((shares.min(axis=0) > doubt) & (shares.sum(axis=0) < 1 - doubt))
         return np.zeros(len(queries), bool)
 
@@ -216,21 +216,24 @@ class Hulls:
         origin = self.rounded[simplex[0]]
         edges, asked = self.rounded[simplex[1:]] - origin, self.rounded.take(queries, axis=0) - origin
         shares = np.linalg.pinv(edges).T @ asked.T
-        near = np.flatnonzero((shares >= -_MARGIN).all(axis=0) & (shares.sum(axis=0) <= 1 + _MARGIN))
-        near = near[(np.abs(shares[:, near].T @ edges - asked[near]) <= _MARGIN).all(axis=1)]
+        near = np.flatnonzero((shares >= -MARGIN).all(axis=0) & (shares.sum(axis=0) <= 1 + MARGIN))
+        near = near[(np.abs(shares[:, near].T @ edges - asked[near]) <= MARGIN).all(axis=1)]
         held = self._well_inside(simplex, queries[near])
         if not held.all():
             held[~held] = in_simplex(*self._exact(simplex, queries[near[~held]]))
         return mask_of(near[held], len(queries))
 
-    def _heights(self, indices: Ints, queries: Ints) -> Floats:
-        """Roughly how far each query is outside the hull of `indices`; 0 where unknown."""
+    def heights(self, indices: Ints, queries: Ints) -> Floats:
+        """Roughly how far each query is outside the hull of `indices`; 0 where unknown.
+
+        Beyond `MARGIN` the sign is certain. This alone needs the points neither sorted nor distinct.
+        """
         heights = np.zeros(len(queries))
         # In more dimensions, only hulls of few points have few enough facets.
         is_cheap = self.dimension <= _QHULL_DIMENSIONS or len(indices) <= min(
             200 // self.dimension, len(queries)
         )
-        if len(queries) > _FEW and is_cheap:
+        if len(queries) > _FEW and self.dimension > 1 and is_cheap:
             from scipy.spatial import ConvexHull, QhullError
 
             try:

@@ -27,7 +27,7 @@ def draw_outline(geometry: Any, mark: Mark, ax: Any, is_filled: bool) -> None:
         "zorder": 1 if is_filled and not mark.number else 3,
     }
     # On shading, a white edge keeps a line apart from bins of its own colour.
-    effects = (
+    effects: list[Any] = (
         [] if is_filled else [withStroke(linewidth=look["linewidth"] + 1.4, foreground="white", alpha=0.8)]
     )
     face = (mark.colour, 0.12) if is_filled and mark.is_finding else "none"

@@ -84,7 +84,7 @@ class Means:
         return self.centre is not None
 
     def _by(self, group_of_row: Ints) -> tuple[Floats, Floats]:
-        sizes = np.bincount(group_of_row, self.sizes)
+        sizes = np.bincount(group_of_row, self.sizes).astype(float)
         return np.bincount(group_of_row, self.totals) / np.where(sizes > 0, sizes, np.nan), sizes
 
     def shading(self, group_of_row: Ints) -> tuple[Floats, dict[str, Any], str]:
@@ -96,7 +96,11 @@ class Means:
         reach = np.quantile(
             np.abs(means[known] - self.centre), 0.98, weights=sizes[known], method="inverted_cdf"
         )
-        return means, _diverging(self.centre, reach, BLUE, VERMILLION, (self.totals >= 0).all()), self.name
+        return (
+            means,
+            _diverging(self.centre, reach, BLUE, VERMILLION, bool(self.totals.min() >= 0)),
+            self.name,
+        )
 
     def captions(self, group_of_row: Ints) -> tuple[list[str], str]:
         return [f"{mean:.3g}" for mean in self._by(group_of_row)[0]], ""

@@ -146,7 +146,9 @@ def _stability(region: Any, frequency: Ints, rows: Points | None) -> Means:
     shares = np.asarray(region.stability)[kept]
     if np.isnan(shares).all():
         raise InputError("There were too few rows, or too little time, to refit the set.")
-    return Means(shares * frequency[kept], frequency[kept] * 1.0, "share of refits\nthat hold the row")
+    return Means(
+        shares * frequency[kept], frequency[kept].astype(float), "share of refits\nthat hold the row"
+    )
 
 
 def _rows_of(family: Family) -> Points | None:

@@ -78,7 +78,8 @@ def bin_edges(side: Any, positions: Floats, n_bins: int) -> Floats:
     ]
     if len(levels) <= n_bins:
         return middles
-    edges = scale.inverted().transform(np.linspace(*scale.transform(levels[[0, -1]]), n_bins + 1))
+    low, high = scale.transform(levels[[0, -1]])
+    edges = scale.inverted().transform(np.linspace(low, high, n_bins + 1))
     step = np.diff(levels).min()
     if step * 20 * n_bins < np.ptp(levels) and np.diff(edges).min() > 5 * step:
         return np.asarray(edges)

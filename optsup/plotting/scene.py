@@ -63,7 +63,7 @@ class Scene:
         return order[: max(2, len(used) or len(order))]
 
     def total(self, group_of_row: Ints, values: Any = 1) -> Floats:
-        return np.bincount(group_of_row, self.frequency * values)
+        return np.bincount(group_of_row, self.frequency * values).astype(float)
 
 
 def _gap(ranks: Ints, mark: Mark) -> float:

@@ -6,15 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from optsup.algorithms.hulls import Hulls
+from optsup.algorithms.hulls import MARGIN, Hulls
 from optsup.core.arrays import Array, Mask, mask_of
-from optsup.core.exact import comparable
+from optsup.core.exact import comparable, unit_floats
 from optsup.core.geometry import distinct_points, ranks_of
 from optsup.core.sphere import gnomonic, lonlat_of
 from optsup.regions import maps
 from optsup.regions.points import Points
 from optsup.regions.shape import Shape, Window
 from optsup.regions.storage import read_axes, read_points, write_axes, write_points
+
+# In the plane, sorting the rows is quicker than holding each against more edges than this.
+_MOST_EDGES = 64
 
 
 class Hull(Shape):
@@ -63,9 +66,7 @@ class Hull(Shape):
         for own, asked in pairs:
             inside &= (own.min() <= asked) & (asked <= own.max())
         pooled = [np.concatenate([own, asked[inside]]) for own, asked in pairs]
-        first, point_of = distinct_points(ranks_of(pooled))
-        hulls = Hulls.of_columns([column[first] for column in pooled])
-        inside[inside] = hulls.close(mask_of(point_of[:n_corners], len(first)))[point_of[n_corners:]]
+        inside[inside] = _enclosed(pooled, n_corners)
         return inside
 
     def outline(self, window: Window) -> Any:
@@ -90,3 +91,17 @@ class Hull(Shape):
     def _from_fields(record: Mapping[str, Any]) -> Shape:
         tangent = record["tangent"] and (float(record["tangent"][0]), float(record["tangent"][1]))
         return Hull(read_points(read_axes(record), record["corners"]), tangent)
+
+
+def _enclosed(pooled: list[Array], n_corners: int) -> Mask:
+    """Which points after the corners lie in their hull. Only those near its boundary are sorted."""
+    corners, rough = np.arange(n_corners), Hulls(pooled, np.column_stack([unit_floats(it) for it in pooled]))
+    queries = np.arange(n_corners, len(pooled[0]))
+    sorts_all = len(pooled) == 2 and n_corners > _MOST_EDGES
+    heights = np.zeros(len(queries)) if sorts_all else rough.heights(corners, queries)
+    inside, doubtful = heights < 0, np.flatnonzero(np.abs(heights) <= MARGIN)
+    near = [column[np.append(corners, n_corners + doubtful)] for column in pooled]
+    first, point_of = distinct_points(ranks_of(near))
+    hulls = Hulls.of_columns([column[first] for column in near])
+    inside[doubtful] = hulls.close(mask_of(point_of[:n_corners], len(first)))[point_of[n_corners:]]
+    return inside

@@ -119,7 +119,7 @@ def test_many_full_precision_points_are_closed_exactly(dimension, monkeypatch):
     # Half are on a segment but for their rounding, so only the last digit says on which side they lie.
     near = ends[0] + rng.random((75, 1)) * (ends[1] - ends[0])
     columns = Columns.of(np.vstack([near, ends[0] + np.abs(rng.normal(size=(75, dimension)))]))
-    lazy, chosen = hulls.Hulls.of_columns(columns.typed), rng.random(150) < 0.6
+    lazy, chosen = hulls.Hulls.of_columns(columns.typed), rng.random(150) < 1.8 / dimension
     closed, corners = lazy.close(chosen), lazy.corners(chosen)
     assert "exact" not in vars(lazy)
     assert closed.tolist() == in_hull(lazy.exact[corners], lazy.exact)
