@@ -91,7 +91,7 @@ class Conditions:
         if is_paired:
             joint = aligned_empty(self.holds.shape[1] * n_bins, 1, dtype)
             _best_pair(weights, self.bins, *layout, self.pairs, joint, sums, found, least)
-            chosen[0] = found[0]
+            chosen[0] = self.first_condition[found[0]] + found[1]
         masks = self.bins, self.first_bin, self.variable_of, self.holds, chosen, allowed, inside
         for move in range(is_paired, is_paired + self._n_moves):
             place = chosen[move % self.n_places]
@@ -101,7 +101,7 @@ class Conditions:
             used = self.group_of[self.variable_of[chosen]][:, None] == self.group_of[:, None]
             is_free = (used & (chosen >= 0)[:, None]).sum(axis=0) < self.quota[self.group_of, None]
             variable = np.where(is_free, found[1::2], least).argmax(axis=0)
-            place[:] = found[2 * variable, np.arange(len(place))]
+            place[:] = self.first_condition[variable] + found[2 * variable, np.arange(len(place))]
         _mark(*masks)
         return chosen, inside
 
@@ -147,7 +147,7 @@ def _best_singles(
     found: Array,
     least: int,
 ) -> None:
-    """Rows 2v and 2v + 1 of `found` get variable v's best condition on the points inside, and its weight."""
+    """Rows 2v and 2v + 1 of `found` get which of v's conditions is best on the points inside, and its weight."""
     zero = running = splat(sums, 0)
     for row in range(len(sums)):
         store(sums, row, 0, zero)
@@ -161,7 +161,7 @@ def _best_singles(
             running = zero if is_fresh[condition] else running
             for step in range(first_added[condition], first_added[condition + 1]):
                 running = add(running, load(sums, added[step], 0))
-            best = where_greater(running, record, splat(sums, condition), best)
+            best = where_greater(running, record, splat(sums, condition - first_condition[variable]), best)
             record = maximum(record, running)
         store(found, 2 * variable, 0, best)
         store(found, 2 * variable + 1, 0, record)
@@ -182,8 +182,8 @@ def _best_pair(
     found: Array,
     least: int,
 ) -> None:
-    """Row 0 of `found` gets one condition of the heaviest pair."""
-    zero = running = best = splat(sums, 0)
+    """Rows 0 and 1 of `found` get one variable of the heaviest pair, and which of its conditions."""
+    zero = running = best = which = splat(sums, 0)
     record, width, partners = splat(sums, least), len(sums), np.empty(len(pairs), np.uint64)
     for variable in range(len(pairs)):
         count, origin = 0, first_bin[variable]
@@ -219,5 +219,7 @@ def _best_pair(
                     ):
                         running = add(running, load(sums, added[step], 0))
                     heaviest = maximum(heaviest, running)
-            best, record = where_greater(heaviest, record, splat(sums, condition), best), heaviest
+            which = where_greater(heaviest, record, splat(sums, condition - first_condition[variable]), which)
+            best, record = where_greater(heaviest, record, splat(sums, variable), best), heaviest
     store(found, 0, 0, best)
+    store(found, 1, 0, which)

@@ -90,8 +90,8 @@ class Prefixes:
             _collect(self.points, self.codes, step, members)
         return step, members
 
-    def values(self, weights: Ints, deadline: Deadline) -> Ints:
-        """The heaviest member's weight for each row of `weights` that is finished in time."""
+    def values(self, weights: Array, deadline: Deadline) -> Ints:
+        """The heaviest member's weight for each row that is finished in time; the type must hold the sums."""
         found = [np.empty(0, np.int64)]
         for lanes, count in in_lanes(weights):
             sums, best = (aligned_empty(rows, 1, lanes.dtype) for rows in (self.n_points + 1, 1))

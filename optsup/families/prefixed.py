@@ -10,6 +10,7 @@ import numpy as np
 
 from optsup.algorithms.planes import Limits
 from optsup.algorithms.prefixes import Prefixes
+from optsup.algorithms.rectangles import narrowed
 from optsup.core.arrays import Array, Ints, Mask, mask_of
 from optsup.core.deadline import Deadline, OutOfBudget
 from optsup.core.errors import InputError, require_memory
@@ -53,7 +54,7 @@ class PrefixWalk(Route):
         if self.n_steps > _MOST_STEPS:
             return super().heaviest(family, weights, target, deadline)
         try:
-            return exactly(family.prefixes(deadline).values(weights, deadline))
+            return exactly(family.prefixes(deadline).values(narrowed(weights), deadline))
         except OutOfBudget:
             return NO_ROWS
 

@@ -28,13 +28,14 @@ def test_quick_sets_are_members_and_values_ignore_the_batch(name, data):
     family, sets, rng = data.draw(instances(name))
     quick = quick_of(family)
     rows = rng.integers(-4, 5, (19, family.n_rows))
-    rows[-1] <<= 40  # The whole batch then needs wider integers.
+    rows[-1] <<= 40  # This row is rounded, and the others must not be.
     weights = sum_by(family.point_of_row, rows, family.n_points)
     cells = quick.on_cells(weights)
     values = quick.values(cells, Deadline())
     assert quick.values(cells[2:-1][::-1], Deadline()).tolist() == values[2:-1][::-1].tolist()
     for i in (0, 1, -1):
-        assert cells[i][quick.best(cells[i])].sum() == values[i]
+        rounding = 2**-15 * family.n_rows * np.abs(rows[i]).sum()
+        assert abs(cells[i][quick.best(cells[i])].sum() - values[i]) <= rounding
         assert oracles.rows_where(quick.rough(weights[i])[family.point_of_row]) in sets
     i = rng.choice([0, -1])
     search = refined(quick, weights[i])

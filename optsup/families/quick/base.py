@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from optsup.core.arrays import Floats, Ints, Mask, sum_by
+from optsup.algorithms.batches import rounded
+from optsup.core.arrays import Array, Floats, Ints, Mask, sum_by
 from optsup.core.deadline import Deadline
 from optsup.core.search import Search
 
@@ -57,6 +58,30 @@ class Quick(ABC):
     @abstractmethod
     def vocabulary(self) -> "Vocabulary":
         """Simple members on the family's points, from which an apposition builds its own search."""
+
+
+class Rounded(Quick):
+    """Searches under weights that are rounded to narrow integers, which changes a value by a hair at most."""
+
+    @abstractmethod
+    def _values(self, small: Array, deadline: Deadline) -> Ints: ...
+
+    def values(self, cell_weights: Ints, deadline: Deadline) -> Ints:
+        small, units, is_short = rounded(cell_weights)
+        found, done = np.zeros(len(small)), len(small)
+        for rows, dtype in ((np.flatnonzero(is_short), np.int16), (np.flatnonzero(~is_short), np.int32)):
+            if len(rows):
+                own = self._values(
+                    (small if len(rows) == len(small) else small[rows]).astype(dtype), deadline
+                )
+                found[rows[: len(own)]], done = own, min([done, *rows[len(own) :]])
+        return np.rint(found * units).astype(np.int64)[:done]
+
+
+def narrow(weights: Ints) -> Array:
+    """One row as `Rounded.values` searches it."""
+    small, _, is_short = rounded(weights[None])
+    return np.asarray(small[0], np.int16 if is_short[0] else np.int32)
 
 
 def wander(

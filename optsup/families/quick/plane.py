@@ -10,7 +10,7 @@ from optsup.core.arrays import Array, Floats, Ints, Mask, distinct_rows, sum_by
 from optsup.core.deadline import Deadline
 from optsup.core.exact import UNIT_ERROR
 from optsup.core.search import Search
-from optsup.families.quick.base import Quick
+from optsup.families.quick.base import Rounded, narrow
 from optsup.families.quick.cells import cell_means, compact_cells, planar_bound
 from optsup.families.quick.frame import Frame
 from optsup.families.quick.vocabulary import Vocabulary
@@ -35,7 +35,7 @@ class _Sites:
 
     def corners(self, site_weights: Ints, deadline: Deadline) -> Ints:
         """Those of the heaviest polygon, anticlockwise."""
-        corners = heaviest_polygon(self.edges, site_weights, deadline)[0]
+        corners = heaviest_polygon(self.edges, narrow(site_weights).astype(np.int64), deadline)[0]
         if len(corners) < 3:
             return corners
         (run, rise), offsets = self._exact[corners[-1]] - self._exact[corners[0]], self._exact[corners]
@@ -54,7 +54,7 @@ class _Sites:
         return inside
 
 
-class Polygons(Quick):
+class Polygons(Rounded):
     """`refine` sweeps again on ever finer cells along the edge of the best polygon so far."""
 
     def __init__(self, points: Array, mass: Ints) -> None:
@@ -71,8 +71,8 @@ class Polygons(Quick):
     def vocabulary(self) -> Vocabulary:
         return Vocabulary.of(self._frame.chains(self._frame.directions()))
 
-    def values(self, cell_weights: Ints, deadline: Deadline) -> Ints:
-        return heaviest_values(self._sites.edges, np.ascontiguousarray(cell_weights, np.int64), deadline)
+    def _values(self, small: Array, deadline: Deadline) -> Ints:
+        return heaviest_values(self._sites.edges, small.astype(np.int64), deadline)
 
     def best(self, cell_weights: Ints) -> Mask:
         return self._sites.within(self._sites.corners(cell_weights, Deadline()))

@@ -12,15 +12,15 @@ from optsup.core.deadline import Deadline
 from optsup.core.lanes import aligned_empty
 from optsup.core.literals import Literal
 from optsup.core.search import Search
-from optsup.families.quick.base import Quick
+from optsup.families.quick.base import Quick, Rounded, narrow
 from optsup.families.quick.cells import planar_bound
 from optsup.families.quick.vocabulary import MOST_PLACES, Binned, Vocabulary
 
-SECONDS_PER_STEP = 7e-11
+SECONDS_PER_STEP = 4e-11
 # The terms of a union in a resample, and in the reported set.
 _FEW_TERMS, _MANY_TERMS = 4, 32
 # Visits to a point by `Chains.climb`, and vector operations of the search for terms, in one `refine`.
-_CLIMBING_WORK, _EXCHANGE_STEPS = 2 * 10**8, 1e9
+_CLIMBING_WORK, _EXCHANGE_STEPS = 5 * 10**7, 3e8
 
 
 def best_threshold(words: Vocabulary, weights: Ints) -> Ints:
@@ -34,7 +34,7 @@ def best_threshold(words: Vocabulary, weights: Ints) -> Ints:
     return levels
 
 
-class Rules(Quick):
+class Rules(Rounded):
     """One conjunction; or, given `max_terms`, a union of them, each the best on what the others leave."""
 
     def __init__(
@@ -50,7 +50,9 @@ class Rules(Quick):
         self._n_terms = min(max_terms or 1, _FEW_TERMS)
         self.binned = Binned(words, mass, self._n_terms, cell_of_point)
         super().__init__(self.binned.cell_of_point)
-        self.seconds = self._n_terms * (2e-5 + SECONDS_PER_STEP * self.binned.conditions.steps)
+        self.seconds = self._n_terms * (
+            1e-5 + 3e-9 * self.n_cells + SECONDS_PER_STEP * self.binned.conditions.steps
+        )
         self.method = "a local search on binned columns"
 
     def vocabulary(self) -> Vocabulary:
@@ -66,9 +68,9 @@ class Rules(Quick):
                 lanes &= ~inside
             yield chosen, inside, np.maximum(gain, 0) if self._max_terms else gain
 
-    def values(self, cell_weights: Ints, deadline: Deadline) -> Ints:
+    def _values(self, small: Array, deadline: Deadline) -> Ints:
         found = [np.empty(0, np.int64)]
-        for lanes, count in in_lanes(cell_weights):
+        for lanes, count in in_lanes(small):
             if deadline.expired:
                 break
             found.append(np.sum([gain for _, _, gain in self._terms(lanes)], axis=0)[:count])
@@ -77,7 +79,7 @@ class Rules(Quick):
     def rule(self, cell_weights: Ints) -> tuple[list[Ints], Mask]:
         """The conditions of each term, and the cells that they hold."""
         terms, cells = [], np.zeros(self.n_cells, bool)
-        for chosen, inside, gain in self._terms(next(in_lanes(cell_weights[None]))[0]):
+        for chosen, inside, gain in self._terms(next(in_lanes(narrow(cell_weights)[None]))[0]):
             if gain[0] > 0 or not self._max_terms:
                 terms.append(self.binned.spelling[chosen[:, 0]])
                 cells |= inside[:, 0] != 0
@@ -94,8 +96,8 @@ class Rules(Quick):
 
     def starts(self, weights: Ints) -> list[Ints]:
         """Different good conjunctions: that of these weights, then those of weights that chance disturbed."""
-        cells = self.on_cells(weights)
-        factors = np.random.default_rng(0).integers(0, 2, (16, self.n_cells))
+        cells = narrow(self.on_cells(weights))
+        factors = np.random.default_rng(0).integers(0, 2, (16, self.n_cells), cells.dtype)
         factors[0] = 1
         found = [self.binned.conditions.climb(lanes)[0].T for lanes, _ in in_lanes(cells * factors)]
         return [self.binned.spelling[list(it)] for it in dict.fromkeys(map(tuple, np.vstack(found)))]
@@ -116,14 +118,16 @@ class Rules(Quick):
         order = np.argsort(binned.cell_of_point)
         budget, lanes = (
             _EXCHANGE_STEPS / (binned.conditions.steps + 5e5),
-            aligned_empty(len(order), 1, np.int64),
+            aligned_empty(len(order), 1, np.int32),
         )
-        true, every = weights[order, None], np.arange(lanes.shape[1])
+        small = narrow(weights[order]).astype(np.int32)[:, None]
+        true = small * np.int32(max(1, 2**30 // (np.abs(small).sum() + 1)))
+        every = np.arange(lanes.shape[1], dtype=np.int32)
         most = int(min(most, max(budget, _FEW_TERMS)))
         for attempt in range(int(np.clip(budget / (3 * most), 1, 12))):
             # A term that looks best alone often fits badly, so most lanes begin by shunning negative points.
             greedy = np.where(true > 0, true // (1 + every % 4) ** 2, true)
-            greedy *= rng.random(lanes.shape) < np.where(every < 4 * (attempt == 0), 1, 0.6)
+            greedy *= rng.random(lanes.shape, np.float32) < np.where(every < 4 * (attempt == 0), 1, 0.6)
             terms, count = np.zeros((most, *lanes.shape), bool), np.zeros(lanes.shape, np.int8)
             for step, term in enumerate(
                 itertools.islice(itertools.cycle(terms), int(min(3 * most, budget + 1)))

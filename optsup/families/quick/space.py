@@ -21,7 +21,7 @@ Facet = tuple[Floats, int]
 _Face = tuple[Floats, Mask]
 MOST_FACETS = 12
 # Points visited by the tilting steps of one `refine`, and what a step costs beside them.
-_TILTING_WORK, _STEP_OVERHEAD = 2e7, 1500
+_TILTING_WORK, _STEP_OVERHEAD = 1e7, 800
 # A face must add this share to the weight, to be worth its place in a description.
 _LEAST_GAIN = 0.002
 

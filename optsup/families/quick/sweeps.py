@@ -13,7 +13,7 @@ from optsup.core.arrays import Array, Floats, Ints, Mask
 from optsup.core.deadline import Deadline
 from optsup.core.exact import UNIT_ERROR
 from optsup.core.search import Search
-from optsup.families.quick.base import Quick, wander
+from optsup.families.quick.base import Rounded, narrow, wander
 from optsup.families.quick.cells import cell_means, compact_cells, planar_bound, rank_cells, safe_levels
 from optsup.families.quick.frame import Frame
 from optsup.families.quick.vocabulary import Vocabulary
@@ -23,10 +23,10 @@ _PLANE_CELLS, _ANGLES, _FINE_ANGLES = 1024, 192, 32
 # Steps for balls of every radius; and for small balls, around up to this many more centres.
 _WIDE_STEPS, _NARROW_STEPS, _NARROW_CENTRES = 2**20, 2**21, 4096
 # Points that one `refine` sorts, and what a sort costs beside them.
-_SORTING_WORK, _SORT_OVERHEAD = 2e7, 3000
+_SORTING_WORK, _SORT_OVERHEAD = 1e7, 3000
 
 
-class _Sweeps(Quick):
+class _Sweeps(Rounded):
     """A member holds the highest points under one of many heights, each of which has a place.
 
     Heights with near places are alike. A resample tries `_tried`, on the cells.
@@ -49,7 +49,7 @@ class _Sweeps(Quick):
                 ends &= (limits[1] <= held) & (held <= limits[2])
             parts.append(Prefixes.of_order(self.n_cells, cells[order], ends))
         self._prefixes, self._stops = Prefixes.joined(parts), np.cumsum([len(part) for part in parts])
-        self.seconds = 2e-6 + 2e-9 * self.n_cells + SECONDS_PER_STEP * len(self._prefixes)
+        self.seconds = 2e-6 + 4e-9 * self.n_cells + SECONDS_PER_STEP / 2 * len(self._prefixes)
 
     @abstractmethod
     def _heights(self, which: int) -> tuple[Array, float]:
@@ -59,11 +59,11 @@ class _Sweeps(Quick):
         drawn = np.random.default_rng(0).permutation(self._tried)[:32]
         return Vocabulary.of(Chains.of_ranks(np.array([safe_levels(*self._heights(it)) for it in drawn])), 1)
 
-    def values(self, cell_weights: Ints, deadline: Deadline) -> Ints:
-        return self._prefixes.values(cell_weights, deadline)
+    def _values(self, small: Array, deadline: Deadline) -> Ints:
+        return self._prefixes.values(small, deadline)
 
     def best(self, cell_weights: Ints) -> Mask:
-        return self._prefixes.heaviest(cell_weights)[1]
+        return self._prefixes.heaviest(narrow(cell_weights))[1]
 
     def _member(self, which: int, weights: Ints) -> tuple[int, Mask]:
         heights, tolerance = self._heights(which)
@@ -114,12 +114,12 @@ class SomeBalls(_Sweeps):
         n_wide = min(self.n_cells, _WIDE_STEPS // self.n_cells)
         central = np.argsort(np.square(places).sum(axis=1))[: n_wide // 8 * (n_wide < self.n_cells)]
         tried = np.append(central, np.random.default_rng(0).permutation(centres)[:_NARROW_CENTRES])
-        narrow, across = min(_NARROW_STEPS // len(tried), self.n_cells // 4), np.ascontiguousarray(means.T)
+        length, across = min(_NARROW_STEPS // len(tried), self.n_cells // 4), np.ascontiguousarray(means.T)
 
         def heights(number: int) -> tuple[Ints, Floats]:
             """A cell is as far as the mean square of its points."""
             squares = spreads + np.einsum("ij,ij->j", apart := across - places[tried[number], :, None], apart)
-            cells = np.arange(self.n_cells) if number < n_wide else np.argpartition(squares, narrow)[:narrow]
+            cells = np.arange(self.n_cells) if number < n_wide else np.argpartition(squares, length)[:length]
             return cells, -squares[cells]
 
         self._set_up(tried, map(heights, range(len(tried))), limits)
