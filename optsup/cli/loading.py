@@ -73,11 +73,13 @@ def load(
     *,
     allow_missing: bool = False,
     complete: Sequence[str] = (),
+    drop_flag: str | None = None,
 ) -> Loaded:
     """Read `named`, `labels` and, under --all-columns, the rest.
 
     Takes the file's options out of `options`. With `allow_missing`, gaps stay unless --drop-missing is given,
-    but `labels` and the columns in `complete` may have none. --only picks among the first of `labels`.
+    but `labels` and the columns in `complete` may have none. `drop_flag` is the command's own flag, if it has
+    one, that drops only the rows with a gap in `complete`. --only picks among the first of `labels`.
     """
     orders, spelt = (
         settings(options.pop("order"), "--order", "low,middle,high"),
@@ -99,13 +101,17 @@ def load(
         frame[name] = with_order(frame[name], [level.strip() for level in levels.split(",")])
     refuse_row_ids(frame.drop(columns=[*named, *labels, *ordered]))
     frame, n_dropped = drop_missing(frame) if options.pop("drop_missing") else (frame, 0)
+    if drop_flag and options.pop(drop_flag.removeprefix("--").replace("-", "_")):
+        kept, n_lacking = drop_missing(frame[list(complete)])
+        frame, n_dropped = frame.loc[kept.index], n_dropped + n_lacking
+    remedy = f"{drop_flag or '--drop-missing'} drops them."
     for name, column in frame.items():
         keeps_gaps = allow_missing and name not in (*labels, *complete)
         try:
             require_complete(column.dropna() if keeps_gaps else column, f"Column {name!r}")
         except InputError as error:
             raise InputError(
-                f"{error} --drop-missing drops them." if column.hasnans and not keeps_gaps else str(error)
+                f"{error} {remedy}" if column.hasnans and not keeps_gaps else str(error)
             ) from None
     if n_gaps := int(frame.isna().any(axis=1).sum()):
         warnings.warn(
