@@ -9,7 +9,10 @@ from pathlib import Path
 
 from benchmarks.harness import Setting
 
-SUITES = ("targets", "features", "reach", "estimators", "vectors")
+SUITES = (
+    *("targets", "features", "large", "studies", "scans"),
+    *("flows", "tails", "reach", "estimators", "vectors"),
+)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
