@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.harness import Setting
 
 SUITES = (
-    *("targets", "features", "large", "studies", "scans"),
+    *("targets", "features", "large", "studies", "scans", "regions"),
     *("flows", "tails", "reach", "estimators", "vectors"),
 )
 

@@ -41,6 +41,39 @@ def conjunction(table, groups):
     return job
 
 
+def discs(X, y, resamples):
+    import pyscan
+
+    def best(labels):
+        """Its discs pass through three points of a net; a net of 30 is a rough search, and its quickest."""
+        net = [pyscan.Point(*point, 1.0) for point in X[:30].tolist()]
+        cases, everyone = (
+            [pyscan.WPoint(1.0, *point, 1.0) for point in it.tolist()] for it in (X[labels], X)
+        )
+        return pyscan.max_disk(net, cases, everyone, pyscan.KULLDORF)[1]
+
+    rng = np.random.default_rng(0)
+    return lambda: max(best(labels) for labels in [y, *(rng.permutation(y) for _ in range(resamples))])
+
+
+def subgroup(table, y):
+    """By its own measure that is nearest to a likelihood ratio, the root of the size times the shift."""
+    import pandas as pd
+    import pysubgroup as ps
+
+    frame = pd.DataFrame(table.astype(object)).rename(columns="c{}".format).assign(target=y)
+    target, quality = ps.NumericTarget("target"), ps.StandardQFNumeric(0.5)
+    if y.dtype == bool:
+        target, quality = ps.BinaryTarget("target", True), ps.StandardQF(0.5)
+
+    def job():
+        selectors = ps.create_selectors(frame, ignore=["target"])
+        task = ps.SubgroupDiscoveryTask(frame, target, selectors, result_set_size=1, depth=13, qf=quality)
+        return ps.DFS(ps.BitSetRepresentation).execute(task).results[0][0]
+
+    return job
+
+
 def concepts(items):
     import fim
 

@@ -67,7 +67,9 @@ PLANAR = {
     "two discs": raised(2.0, (15, around(0.25, 0.3)), (15, around(0.75, 0.7))),
     "ring": raised(1.6, (60, lambda X: abs(around(0.5, 0.5)(X) - 0.3))),
     "corner": raised(2.6, (14, lambda X: X.sum(axis=1))),
-    "skew": against_normal(lambda X, rng: np.column_stack([rng.gamma(2, 0.5**0.5, len(X)) - 2**0.5, X[:, 1]])),
+    "skew": against_normal(
+        lambda X, rng: np.column_stack([rng.gamma(2, 0.5**0.5, len(X)) - 2**0.5, X[:, 1]])
+    ),
     "bump": against_normal(bump(0.15, [1, -1], 0.2)),
 }
 WIDE = {
@@ -119,7 +121,9 @@ def planar_power(setting, runs=100):
         found = []
         for X, y in (draw(rng) for _ in range(runs)):
             shared = squareform(pdist(X)), _labellings(y, rng)
-            peacock = optsup.two_sample_test(optsup.Orthants(X, "all"), y, n_resamples=RESAMPLES, rng=rng, workers=1)
+            peacock = optsup.two_sample_test(
+                optsup.Orthants(X, "all"), y, n_resamples=RESAMPLES, rng=rng, workers=1
+            )
             found.append([scan_pvalue(X, y, rng), *kernel_tests(*shared), circles(*shared), peacock.pvalue])
         powers.append(power := (np.array(found) <= LEVEL).mean(axis=0))
         row(name, *(f"{it:.2f}" for it in (*power, power[0] / power[1:].max())))
@@ -146,29 +150,44 @@ def planted_county(setting, runs=40):
     risk = table.births * np.where(table.index == county, 4, 1)
     for _ in range(runs):
         cases = rng.multinomial(table.cases.sum(), risk / risk.sum())
-        first = optsup.scan(table[["lon", "lat"]], cases, population=table.births, lonlat=True, rng=rng).regions[0]
+        first = optsup.scan(
+            table[["lon", "lat"]], cases, population=table.births, lonlat=True, rng=rng
+        ).regions[0]
         found += bool(first.pvalue <= LEVEL and first.members[county] and first.members.sum() <= 3)
-    print(f"\nA fourfold risk in a county of median size: found, as at most 3 counties, in {found} of {runs}.")
+    print(
+        f"\nA fourfold risk in a county of median size: found, as at most 3 counties, in {found} of {runs}."
+    )
 
 
 def speed(setting):
     rng = setting.rng()
-    header("job", "optsup", "peer", "its time", "ratio", "log likelihood ratios")
-    X, y = rng.random((200, 2)), rng.random(200) < 0.3
-    ours, found = warm(lambda: optsup.scan(optsup.Balls(X), y, n_resamples=999, rng=0, workers=1))
-    theirs, _ = setting.peer("discs", X=X, y=y, resamples=19)
-    row("discs, 200 points, 999 resamples", duration(ours), "pyscan-stats, from 19", duration(50 * theirs), times(50 * theirs / ours), "")
+    header("job", "optsup", "peer", "its time", "ratio")
+    X, y = rng.random((1000, 2)), rng.random(1000) < 0.3
+    ours, _ = warm(lambda: optsup.scan(optsup.Balls(X), y, n_resamples=999, rng=0, workers=1))
+    theirs = 50 * setting.peer("discs", X=X, y=y, resamples=19)[0]
+    peer = "pyscan-stats, 50 times 20 searches"
+    row("discs, 1,000 points, 999 resamples", duration(ours), peer, duration(theirs), times(theirs / ours))
 
     table = setting.read("credit-g")
     text = table.drop(columns="class").select_dtypes(exclude="number")
     codes = np.column_stack([pd.factorize(column)[0] for _, column in text.items()])
-    outcomes = {"binary": (table["class"] == "bad").to_numpy(), "numeric": table.credit_amount.to_numpy(float)}
+    outcomes = {
+        "binary": (table["class"] == "bad").to_numpy(),
+        "numeric": table.credit_amount.to_numpy(float),
+    }
     for kind, y in outcomes.items():
         options = {"alternative": "greater", "max_share": 1, "min_size": 1, "n_resamples": 0, "workers": 1}
-        ours, found = warm(lambda y=y, options=options: optsup.scan(optsup.Extents.from_table(text), y, **options))
-        theirs, best = setting.peer("subgroup", table=codes, y=y)
-        ratios = f"{found.statistic:.2f}, {best:.2f}"
-        row(f"best rule, credit-g, {kind}", duration(ours), "pysubgroup", duration(theirs), times(theirs / ours), ratios)
+        ours, _ = warm(
+            lambda y=y, options=options: optsup.scan(optsup.Extents.from_table(text), y, **options)
+        )
+        theirs, _ = setting.peer("subgroup", table=codes, y=y)
+        row(
+            f"best rule, credit-g, {kind}",
+            duration(ours),
+            "pysubgroup",
+            duration(theirs),
+            times(theirs / ours),
+        )
 
 
 def default_scan(setting):
@@ -178,7 +197,9 @@ def default_scan(setting):
     for rows in (1000, 100_000):
         X = rng.random((rows, 2))
         outcomes = [rng.random(rows) < 0.3 + rise * (around(0.3, 0.6)(X) < 0.08) for rise in (0, 0.65)]
-        (plain, _), (hot, found) = (once(lambda X=X, y=y: optsup.scan(X, y, n_resamples=999)) for y in outcomes)
+        (plain, _), (hot, found) = (
+            once(lambda X=X, y=y: optsup.scan(X, y, n_resamples=999)) for y in outcomes
+        )
         row(f"{rows:,} points", duration(plain), duration(hot), found.pvalue)
 
 

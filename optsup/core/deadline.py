@@ -72,7 +72,7 @@ class Deadline:
         timer = threading.Timer(self.remaining, self.cancel)
         timer.daemon = True
         self._timers.append(timer)
-        if timer.interval < threading.TIMEOUT_MAX:
+        if len(self._timers) == 1 and timer.interval < threading.TIMEOUT_MAX:
             timer.start()
         return self
 

@@ -182,9 +182,6 @@ class Family(ABC):
 
         return run_within(time_limit, lambda deadline: cover_of(self, deadline))
 
-    def shatters_all(self) -> bool:
-        return self.capacity.shatters_all()
-
     def is_member(self, points: Mask) -> bool:
         """Whether these points are a member. For rows, write `rows in family`."""
         return self.separate(points, ~points) is not None

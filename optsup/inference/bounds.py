@@ -11,7 +11,7 @@ import numpy as np
 
 from optsup.core.arrays import Floats, Ints
 from optsup.core.errors import InputError, TooLargeError, require_choice, require_count
-from optsup.core.magnitudes import log_sauer, log_sum
+from optsup.core.magnitudes import log_sauer
 
 MOST_ROWS = 2_000_000
 __all__ = [
@@ -38,13 +38,61 @@ def _check(e: float, n1: int, n2: int, size: float = 1) -> None:
 
 
 def log_growth(n_rows: int, h: int) -> float:
-    """1.5 N^h / h!, Vapnik and Chervonenkis's bound on the number of sets; h is capped at N."""
+    """1.5 N^h / h!, Vapnik and Chervonenkis's bound on the number of sets; h is capped at N.
+
+    Parameters
+    ----------
+    n_rows : int
+        The number of rows.
+    h : int
+        The VC dimension, or an upper bound on it.
+
+    Returns
+    -------
+    float
+        The natural logarithm of the bound.
+
+    Raises
+    ------
+    InputError
+        If an argument is out of its range.
+
+    Examples
+    --------
+    >>> round(log_growth(300, 27), 2)
+    89.85
+    """
     require_count("h", h, 0)
     return math.log(1.5) + min(h, n_rows) * math.log(n_rows) - math.lgamma(min(h, n_rows) + 1)
 
 
 def log_vc_bound(e: float, n1: int, n2: int, h: int) -> float:
-    """4.5 N^h / h! exp(-n e^2). That holds for equal groups; unequal ones get `log_sauer_bound`."""
+    """4.5 N^h / h! exp(-n e^2). That holds for equal groups; unequal ones get `log_sauer_bound`.
+
+    Parameters
+    ----------
+    e : float
+        The observed size of the difference.
+    n1, n2 : int
+        The sizes of the groups.
+    h : int
+        The VC dimension, or an upper bound on it.
+
+    Returns
+    -------
+    float
+        The natural logarithm of the bound.
+
+    Raises
+    ------
+    InputError
+        If an argument is out of its range.
+
+    Examples
+    --------
+    >>> round(log_vc_bound(0.5, 500, 500, 2), 2)
+    -110.37
+    """
     _check(e, n1, n2)
     if n1 != n2:
         return log_sauer_bound(e, n1, n2, h)
@@ -52,13 +100,57 @@ def log_vc_bound(e: float, n1: int, n2: int, h: int) -> float:
 
 
 def log_sauer_bound(e: float, n1: int, n2: int, h: int) -> float:
-    """The union bound, with Sauer's sum of C(N, i) over i <= h as the size."""
+    """The union bound, with Sauer's sum of C(N, i) over i <= h as the size.
+
+    Parameters
+    ----------
+    e : float
+        The observed size of the difference.
+    n1, n2 : int
+        The sizes of the groups.
+    h : int
+        The VC dimension, or an upper bound on it.
+
+    Returns
+    -------
+    float
+        The natural logarithm of the bound.
+
+    Raises
+    ------
+    InputError
+        If an argument is out of its range.
+
+    Examples
+    --------
+    >>> round(log_sauer_bound(0.5, 400, 500, 2), 2)
+    -75.52
+    """
     require_count("h", h, 0)
     return log_union_bound(e, n1, n2, 1) + log_sauer(n1 + n2, h)
 
 
 def log_union_bound(e: float, n1: int, n2: int, size: float) -> float:
     """4 size exp(-n N e^2 / (2 (m + 1))).
+
+    Parameters
+    ----------
+    e : float
+        The observed size of the difference.
+    n1, n2 : int
+        The sizes of the groups.
+    size : float
+        The number of sets in the family.
+
+    Returns
+    -------
+    float
+        The natural logarithm of the bound.
+
+    Raises
+    ------
+    InputError
+        If an argument is out of its range.
 
     Examples
     --------
@@ -71,14 +163,59 @@ def log_union_bound(e: float, n1: int, n2: int, size: float) -> float:
 
 
 def log_dependent_bound(e: float, n1: int, n2: int, size: float, r: int) -> float:
-    """4 size exp(-(n / r) e^2), for rows that are independent once r apart. A conjecture, not a theorem."""
+    """4 size exp(-(n / r) e^2), for rows that are independent once r apart. A conjecture, not a theorem.
+
+    Parameters
+    ----------
+    e : float
+        The observed size of the difference.
+    n1, n2 : int
+        The sizes of the groups.
+    size : float
+        The number of sets in the family.
+    r : int
+        The distance at which rows are independent.
+
+    Returns
+    -------
+    float
+        The natural logarithm of the bound.
+
+    Raises
+    ------
+    InputError
+        If an argument is out of its range.
+
+    Examples
+    --------
+    >>> round(log_dependent_bound(0.5, 500, 500, 1000, 5), 2)
+    -16.71
+    """
     _check(e, n1, n2, size)
     require_count("r", r, 1)
     return math.log(4) + math.log(size) - min(n1, n2) / r * e**2
 
 
 def massart(n_rows: int, size: float) -> float:
-    """Massart's bound sqrt(ln size / (2 N)) on the Rademacher complexity; not a logarithm."""
+    """Massart's bound sqrt(ln size / (2 N)) on the Rademacher complexity; not a logarithm.
+
+    Parameters
+    ----------
+    n_rows : int
+        The number of rows.
+    size : float
+        The number of sets in the family.
+
+    Returns
+    -------
+    float
+        The bound itself.
+
+    Examples
+    --------
+    >>> round(massart(10, 1000), 2)
+    0.59
+    """
     return math.sqrt(math.log(size) / (2 * n_rows))
 
 
@@ -88,6 +225,30 @@ def log_rademacher_bound(e: float, n1: int, n2: int, complexity: float) -> float
     Swapping two labels moves D+ by at most c = N / (n1 n2), so it concentrates around its mean (Cortes,
     Mohri, Pechyony and Rastogi's inequality). Against independent labels, the mean changes by at most
     sqrt(c) / 2, and by symmetrisation it is then at most c N R.
+
+    Parameters
+    ----------
+    e : float
+        The observed size of the difference.
+    n1, n2 : int
+        The sizes of the groups.
+    complexity : float
+        The Rademacher complexity R.
+
+    Returns
+    -------
+    float
+        The natural logarithm of the bound.
+
+    Raises
+    ------
+    InputError
+        If an argument is out of its range.
+
+    Examples
+    --------
+    >>> round(log_rademacher_bound(0.5, 500, 500, 0.02), 2)
+    -74.61
     """
     _check(e, n1, n2)
     rows = n1 + n2
@@ -101,7 +262,33 @@ def log_hypergeometric_bound(
 ) -> float:
     """The sum, over the sets, of the exact chance that each shows a difference of e.
 
-    `size[s]` is the number of sets that cover s rows. Given one number, all sets count as the worst s.
+    Given one number, all sets count as the worst s.
+
+    Parameters
+    ----------
+    e : float
+        The observed size of the difference.
+    n1, n2 : int
+        The sizes of the groups.
+    size : float or sequence of float
+        The number of sets, or that of the sets which cover 0, 1, 2, ... rows.
+    alternative : {"two-sided", "greater", "less"}
+        The sides that count.
+
+    Returns
+    -------
+    float
+        The natural logarithm of the bound.
+
+    Raises
+    ------
+    InputError
+        If an argument is out of its range.
+
+    Examples
+    --------
+    >>> round(log_hypergeometric_bound(0.5, 50, 50, 100), 2)
+    -9.24
     """
     from scipy.special import gammaln
 
@@ -120,7 +307,7 @@ def log_hypergeometric_bound(
     sides = {"greater": [(n1, n2)], "less": [(n2, n1)], "two-sided": [(n1, n2), (n2, n1)]}[alternative]
     tails = np.logaddexp.reduce([_log_tails(reach, *side, covered, factorials) for side in sides]).clip(max=0)
     if by_rows:
-        return log_sum(tails + [math.log(count) for count in counts[covered]])
+        return float(np.logaddexp.reduce(tails + [math.log(count) for count in counts[covered]]))
     return math.log(counts[0]) + float(tails.max())
 
 
@@ -150,6 +337,18 @@ def _log_tails(reach: int, own: int, other: int, covered: Ints, factorials: Floa
 
 def critical_value(log_bound: Callable[[float], float], level: float = 0.05) -> float:
     """The least e at which `log_bound(e)` is at most log(level); above 1 if no difference could reach it.
+
+    Parameters
+    ----------
+    log_bound : callable
+        From a difference e to the logarithm of a bound.
+    level : float
+        The level of the test.
+
+    Returns
+    -------
+    float
+        The critical value.
 
     Examples
     --------

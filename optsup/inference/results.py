@@ -16,7 +16,7 @@ from optsup.inference.groups import Groups
 from optsup.inference.intervals import Effects, Interval
 from optsup.inference.summary import summarise
 
-INTERNAL = {"json": False}
+INTERNAL = {"json": False}  # For working parts, which are not printed or exported.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,8 +49,8 @@ class Region(Maximum):
     shares: tuple[float, float]
     ratio: float
     pvalue: float | None
-    sign: int = field(metadata=INTERNAL)
-    effects: Effects = field(metadata=INTERNAL)
+    sign: int = field(repr=False, metadata=INTERNAL)
+    effects: Effects = field(repr=False, metadata=INTERNAL)
 
     @property
     def estimate(self) -> float:
@@ -128,10 +128,10 @@ class Supremum:
     shatters_data: bool
     interpretation: str
     # The family and the groups are on the user's rows, those of frequency 0 included.
-    family: Family = field(metadata=INTERNAL)
-    groups: Groups = field(metadata=INTERNAL)
-    effects: Effects = field(metadata=INTERNAL)
-    tester: Any = field(metadata=INTERNAL)
+    family: Family = field(repr=False, metadata=INTERNAL)
+    groups: Groups = field(repr=False, metadata=INTERNAL)
+    effects: Effects = field(repr=False, metadata=INTERNAL)
+    tester: Any = field(repr=False, metadata=INTERNAL)
 
     @property
     def best(self) -> Region:

@@ -16,8 +16,8 @@ from optsup.core.errors import InputError, require_choice
 from optsup.core.search import Search
 from optsup.families.base import Family
 from optsup.families.maximum import exact_seconds, heaviest, settle
-from optsup.families.modelled import check_route
 from optsup.families.quick import Quick
+from optsup.families.routes.modelled import check_route
 from optsup.inference.designs.base import Cells
 
 SEARCHES = ("auto", "exact", "quick")

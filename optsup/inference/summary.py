@@ -80,10 +80,11 @@ def _side(result: Any, sign: int, region: Any, with_intervals: bool) -> list[str
         headline += f", {p_equals(region.pvalue)}"
     if not region.value:
         return [*wrapped(headline), f"  {ahead} exceeds {behind} in no set{' found' * (not region.optimal)}."]
-    if not is_finding(region) and not wording.is_inconclusive(result):
+    is_chance = not is_finding(region) and not wording.is_inconclusive(result)
+    if is_chance and region is not result.best:
         return [
             *wrapped(headline),
-            *wrapped(f"Where {ahead} exceeds {behind}, it is by no more than chance.", 2),
+            *wrapped(f"Where {ahead} exceeds {behind}, it is no more than chance.", 2),
         ]
     adjusted = ", ".join(
         ["weighted"] * (result.groups.survey is not None)
@@ -97,6 +98,7 @@ def _side(result: Any, sign: int, region: Any, with_intervals: bool) -> list[str
     )
     ratio = f", {region.ratio:.3g} times the share" * math.isfinite(region.ratio)
     body = [f"{ahead} exceeds {behind} most in a set that holds {held}{ratio}:", region.description]
+    body += ["That is no more than chance, and no finding."] * is_chance
     if with_intervals and is_finding(region) and not math.isnan(region.estimate):
         low, high = region.confidence_interval(1 - LEVEL)
         body.append(

@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from optsup.core.arrays import Ints
 from optsup.core.deadline import Deadline
 from optsup.core.errors import require_choice
 from optsup.core.workers import Stream, Workers
@@ -118,6 +120,7 @@ class Tester:
         runs = []
         for stream, design in enumerate(designs):
             with deadline.share(1 / (len(designs) - stream)) as share:
+                design.adapt(partial(self._statistics, searcher, share))
                 targets = self._targets(observed, searcher, design)
                 score = Difference(searcher, self.signs, () if self.exact_null else list(targets.values()))
                 null = resample(
@@ -147,6 +150,10 @@ class Tester:
                 self.n_resamples, affordable_resamples(each, budget, DEFAULT_RESAMPLES)
             )
         return searcher, designs, replace(calibration, enough=None) if self.exact_null else calibration
+
+    def _statistics(self, searcher: Searcher, deadline: Deadline, amounts: Ints) -> Ints:
+        with deadline.share(0.2) as share:
+            return Difference(searcher, self.signs)(amounts, share)[:, 0]
 
     def _targets(self, observed: Supremum, searcher: Searcher, design: Design) -> dict[int, int]:
         """What a resample must reach, for each side. The reported set enters only under the exact search."""
@@ -207,6 +214,7 @@ class Tester:
         design = next(
             it for it in designs_for(self.study, self.groups, searcher.cells) if it.name == test.resampling
         )
+        design.adapt(partial(self._statistics, searcher, deadline))
         calibration = Calibration(min(test.n_requested, _SOLVED_RESAMPLES))
         with deadline.share(0.5, at_most=_SOLVING_SECONDS) as share:
             null = resample(

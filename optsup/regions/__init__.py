@@ -6,6 +6,7 @@ from optsup.regions.found import Found
 from optsup.regions.half_spaces import HalfSpace
 from optsup.regions.hulls import Hull
 from optsup.regions.intersections import Intersection
+from optsup.regions.outsides import Outside
 from optsup.regions.rules import EVERYTHING, NOTHING, Rule
 from optsup.regions.shape import Rows, Shape, Window
 
@@ -18,6 +19,7 @@ __all__ = [
     "HalfSpace",
     "Hull",
     "Intersection",
+    "Outside",
     "Rows",
     "Rule",
     "Shape",

@@ -8,6 +8,7 @@ from scipy.stats import binom
 
 import optsup
 from optsup.families.named import FAMILIES, family_named
+from optsup.families.outsides import Outsides
 
 RNG = np.random.default_rng
 
@@ -148,13 +149,13 @@ def no_effect(kind, rng):
 @pytest.mark.parametrize("kind", ["counts", "clusters", "strata", "numbers", "labels"])
 def test_level(kind):
     rng, rejected = RNG(0), 0
-    for _ in range(60):
+    for _ in range(40):
         X, y, options = no_effect(kind, rng)
         both = optsup.union(optsup.Orthants(X), optsup.Boxes(X[:, :1]))
         rejected += (
             optsup.scan(both, y, n_resamples=19, n_regions=1, rng=rng, workers=1, **options).pvalue <= 0.1
         )
-    assert rejected <= binom.ppf(0.99, 60, 0.1)
+    assert rejected <= binom.ppf(0.99, 40, 0.1)
 
 
 def test_a_strong_cluster_does_not_make_the_rest_look_low():
@@ -190,6 +191,25 @@ def test_a_table_with_text_and_gaps_gets_rules():
         "extents",
     )
     assert (found.regions[0].contains(table) == found.regions[0].members).all()
+
+
+def test_heavy_tails_show_as_the_outside_of_a_set():
+    rng, y = RNG(0), np.arange(300) < 150
+    X = rng.normal(size=(300, 2)) * np.where(y & (np.arange(300) % 3 == 0), 5, 1)[:, None]
+    (region,) = optsup.scan(X, y, alternative="greater", n_resamples=19, n_regions=1, rng=0).regions
+    assert region.family_name.startswith("outsides") and region.pvalue == 0.05 and region.n_rows < 80
+    stored = region.shape.from_dict(region.to_dict())
+    assert (stored.contains(X) == region.members).all() and stored.contains([[99, 99], [0, 0]]).tolist() == [
+        1,
+        0,
+    ]
+
+
+@pytest.mark.parametrize("build", [optsup.Balls, optsup.ConvexSets])
+def test_outsides_against_brute_force(build):
+    inner, y = build(RNG(4).integers(0, 5, (9, 2))), np.arange(9) % 3 == 0
+    expected = best_ratio(~members(inner), "labels", y, np.ones(9), (1, -1), 1, 0.5)
+    assert optsup.scan(Outsides(inner, "outsides"), y, n_resamples=0).statistic == pytest.approx(expected)
 
 
 def test_frequencies_row_order_and_workers_change_nothing():

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +44,10 @@ class Design(ABC):
 
     def every(self, batch_size: int) -> Iterator[Ints]:
         raise NotImplementedError
+
+    def adapt(self, statistic: Callable[[Ints], Ints]) -> None:
+        """Learn, before the test, what a design may need to know of the `statistic` of drawn amounts."""
+        return
 
     @property
     def seconds(self) -> float:

@@ -1,5 +1,7 @@
 """Designs for clusters and weights, and the choice of designs for a study of two groups."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from optsup.core.arrays import Floats, Ints, sum_by
@@ -14,6 +16,10 @@ from optsup.inference.study import Study, numbered, title
 
 # A resample stretched this far reaches any statistic; the cap only keeps its sums in range.
 _MOST_STRETCH = 1000
+_PILOT_DRAWS = 32
+# The relative spread from which a statistic is treated like the difference on one set; set by simulation.
+# Weighted rows need more caution than clusters, since a sample can miss the heaviest of them.
+_ONE_DIRECTION_IN_CLUSTERS, _ONE_DIRECTION_IN_ROWS = 0.4, 0.33
 
 
 class ClusterShuffle(Relabelling):
@@ -38,7 +44,8 @@ class Bootstrap(Design):
     """How far the difference strays from the observed one when the units are sampled anew.
 
     A few heavy units make that spread itself uncertain. So, as in a t-test, each resample is measured
-    against its own root sum of squared shares, and widened for the degrees of freedom.
+    against its own root sum of squared shares, and widened for the degrees of freedom. Over a rich
+    family the statistic pools many such spreads, whose errors partly cancel, and both steps are tempered.
     """
 
     name, unit = "bootstrap", REAL_UNIT
@@ -46,8 +53,19 @@ class Bootstrap(Design):
     def __init__(self, study: Study, groups: Groups, cells: Cells) -> None:
         self._units = units = Units(study, groups, cells)
         self._differences, self._spread = self._measure(units.urns.sizes)
-        self.observed = rounded(self._differences)
+        self.observed, self._temper = rounded(self._differences), 1.0
+        self._one_direction = _ONE_DIRECTION_IN_ROWS if study.clusters is None else _ONE_DIRECTION_IN_CLUSTERS
         self.rounding, self.width = rounding_allowance(cells.count), 2 * units.width
+
+    def adapt(self, statistic: Callable[[Ints], Ints]) -> None:
+        """The statistic's spread relative to its mean shows how many directions it pools."""
+        self._temper, rng = 0.0, np.random.default_rng(0)
+        batches = max(_PILOT_DRAWS * self.width // 2**21, 1)
+        values = np.concatenate(
+            [statistic(self.draw(-(-_PILOT_DRAWS // batches), rng)) for _ in range(batches)]
+        )
+        is_known = len(values) > 1 and values.mean() > 0
+        self._temper = min(values.std() / values.mean() / self._one_direction, 1.0) if is_known else 1.0
 
     def _measure(self, multipliers: np.ndarray) -> tuple[Floats, Floats]:
         units = self._units
@@ -59,7 +77,7 @@ class Bootstrap(Design):
         differences, spread = self._measure(self._units.halves(count, rng))
         freedom = self._units.freedom
         widened = self._spread * np.sqrt(freedom / rng.chisquare(freedom, (count, 1)))
-        stretch = widened / np.maximum(spread, widened / _MOST_STRETCH)
+        stretch = (widened / np.maximum(spread, widened / _MOST_STRETCH)) ** self._temper
         # A resample that lost a group says nothing, and so counts as reaching the statistic.
         return rounded(np.where(spread > 0, (differences - self._differences) * stretch, self._differences))
 

@@ -75,28 +75,36 @@ class Aim:
 
 @dataclass(frozen=True, eq=False)
 class LadderScore:
-    """The best rung of all ladders, each measured from its `centre` in units of its `spread`."""
+    """The best family's best rung, each family's measured from its `centre` in units of its `spread`.
+
+    `aims` come family by family, equally many for each.
+    """
 
     aims: list[Aim]
+    n_families: int
     centre: Floats | float = 0.0
     spread: Floats | float = 1.0
 
-    def rungs(self, drawn: Ints, deadline: Deadline, used: Mask | None = None) -> Floats:
-        found = []
-        for aim in self.aims:
-            found.append(aim.ratios(drawn, deadline, used))
-            if not len(drawn := drawn[: len(found[-1])]):
-                return np.empty((0, sum(len(aim.ladder.steps) for aim in self.aims)))
-        return (np.hstack([it[: len(drawn)] for it in found]) - self.centre) / self.spread
+    def _by_aim(self, drawn: Ints, deadline: Deadline, used: Mask | None = None) -> Floats:
+        found = np.empty((len(drawn), len(self.aims)))
+        for number, aim in enumerate(self.aims):
+            if len(found):
+                best = aim.ratios(drawn[: len(found)], deadline, used).max(axis=1)
+                found = found[: len(best)]
+                found[:, number] = best
+        return found.reshape(-1, self.n_families, len(self.aims) // self.n_families)
+
+    def by_family(self, drawn: Ints, deadline: Deadline) -> Floats:
+        return np.asarray((self._by_aim(drawn, deadline).max(axis=2) - self.centre) / self.spread)
 
     def __call__(self, drawn: Ints, deadline: Deadline) -> Floats:
-        best = self.rungs(drawn, deadline).max(axis=1)
+        best = self.by_family(drawn, deadline).max(axis=1)
         return np.column_stack([best, best])
 
-    def best_aim(self, observed: Ints, used: Mask | None) -> tuple[float, Aim]:
-        rungs = self.rungs(observed[None], Deadline(), used)[0]
-        owners = [aim for aim in self.aims for _ in aim.ladder.steps]
-        return float(rungs.max()), owners[rungs.argmax()]
+    def ranked(self, observed: Ints, used: Mask | None) -> list[tuple[float, Aim]]:
+        """Each aim with its score, best first."""
+        scores = ((self._by_aim(observed[None], Deadline(), used)[0].T - self.centre) / self.spread).T.ravel()
+        return [(float(scores[it]), self.aims[it]) for it in np.argsort(-scores, kind="stable")]
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from optsup.core.tables import as_frame
 from optsup.core.workers import Workers
 from optsup.families.base import Family
 from optsup.families.named import family_named
+from optsup.families.outsides import Outsides
 from optsup.families.unions import union
 from optsup.inference.calibration import Calibration
 from optsup.inference.groups import SIGNS
@@ -24,7 +25,7 @@ from optsup.inference.study import Study
 _UNLIKE_SCALES = 4
 
 
-def families_for(table: Any, lonlat: bool, frequency: Any = None) -> Family:
+def families_for(table: Any, lonlat: bool, has_counts: bool, frequency: Any = None) -> Family:
     """Few and many, blunt and sharp: no one family finds every kind of difference."""
     frame = as_frame(table, "family", allow_missing=not lonlat)
     if lonlat:
@@ -39,11 +40,10 @@ def families_for(table: Any, lonlat: bool, frequency: Any = None) -> Family:
     spread = np.sqrt(np.average((values - np.average(values, 0, frequency)) ** 2, 0, frequency))
     is_unlike = bool(spread.max() > _UNLIKE_SCALES * spread[spread > 0].min(initial=np.inf))
     balls = family_named("balls", frame, standardize=is_unlike)
-    return union(
-        family_named("halfspaces", frame),
-        balls,
-        family_named("convex" if frame.shape[1] == 2 else "boxes", frame),
-    )
+    last = family_named("convex" if frame.shape[1] == 2 else "boxes", frame)
+    # Heavier tails show in the few rows around a large set, which the limit on sizes would otherwise hide.
+    outsides = [Outsides(it, f"outsides of {it.name}") for it in (balls, last)[: 1 + (frame.shape[1] == 2)]]
+    return union(family_named("halfspaces", frame), balls, last, *outsides * (not has_counts))
 
 
 def scan(
@@ -142,8 +142,8 @@ def scan(
         raise InputError(f"min_size must be 0 or more; got {min_size!r}.")
     if n_regions is not None:
         require_count("n_regions", n_regions, 1)
-    if alternative is None:
-        alternative = "two-sided" if population is None and expected is None else "greater"
+    has_counts = population is not None or expected is not None
+    alternative = alternative or ("greater" if has_counts else "two-sided")
     require_choice("alternative", alternative, tuple(SIGNS))
     check_search(search, solver)
     Calibration.asked(n_resamples)
@@ -151,10 +151,10 @@ def scan(
         raise InputError("lonlat is for a table. Give it to the family instead, as in Balls(X, lonlat=True).")
 
     columns = {"outcome": outcome, "population": population, "expected": expected, "strata": strata}
-    sets = family if isinstance(family, Family) else families_for(family, lonlat)
+    sets = family if isinstance(family, Family) else families_for(family, lonlat, has_counts)
     study = Study.of(sets, frequency=frequency, clusters=clusters, **columns)
     if sets is not family and frequency is not None:  # The choice of families counts rows by frequency too.
-        sets = families_for(family, lonlat, study.on_given_rows(study.frequency))
+        sets = families_for(family, lonlat, has_counts, study.on_given_rows(study.frequency))
         study = Study.of(sets, frequency=frequency, clusters=clusters, **columns)
     measured = Outcome.of(study, first, alternative, min_size)
     options = (

@@ -80,7 +80,7 @@ class ScanRegion(Found):
     optimal: bool
     pvalue: float | None
     family_name: str
-    effects: RegionEffects = field(metadata=INTERNAL)
+    effects: RegionEffects = field(repr=False, metadata=INTERNAL)
 
     @property
     def estimate(self) -> float:
@@ -165,10 +165,10 @@ class Scan:
     enumerated: bool
     resampling: str
     # On the user's rows: the family, and the frequency, observed and expected of region 1's measure.
-    family: Family = field(metadata=INTERNAL)
-    by_row: pd.DataFrame = field(metadata=INTERNAL)
-    study: Study = field(metadata=INTERNAL)
-    outcome: Outcome = field(metadata=INTERNAL)
+    family: Family = field(repr=False, metadata=INTERNAL)
+    by_row: pd.DataFrame = field(repr=False, metadata=INTERNAL)
+    study: Study = field(repr=False, metadata=INTERNAL)
+    outcome: Outcome = field(repr=False, metadata=INTERNAL)
 
     @property
     def table(self) -> pd.DataFrame:

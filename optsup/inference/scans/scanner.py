@@ -38,7 +38,7 @@ from optsup.inference.study import Study
 from optsup.inference.wording import LEVEL
 
 # In seconds of one core: for an exact test of one family, or of each of several; for extra resamples.
-_EXACT_BUDGET, _EXACT_BUDGET_OF_A_PART, _SPARE_BUDGET = 60.0, 4.0, 1.0
+_EXACT_BUDGET, _EXACT_BUDGET_OF_A_PART, _SPARE_BUDGET = 60.0, 3.0, 1.0
 # For finding one region: in one family, among several, and under search="exact".
 _REGION_SECONDS, _REGION_SECONDS_OF_A_PART, _EXACT_REGION_SECONDS = 2.0, 0.3, 20.0
 # A walk along the hull takes about so many solves, each with this much bookkeeping.
@@ -46,7 +46,7 @@ _WALK, _SECONDS_A_SOLVE = 40, 6e-4
 # With this few points, branching on the limits always ends.
 _FEW_POINTS, _SOLVES_FOR_FEW = 24, 50_000
 _TYPICAL_RUNGS, _TYPICAL_LEVEL = 5, 8.0
-# Shuffles that show how high a family's ratios run by chance, and that give each rung its mean and spread.
+# Shuffles that show how high a family's ratios run by chance, and that give each family its mean and spread.
 _LEVEL_DRAWS, _SPREAD_DRAWS = 32, 96
 # The largest of many log likelihood ratios has about this spread; less is an accident of few values.
 _LEAST_SPREAD = 1.0
@@ -176,11 +176,11 @@ class Scanner:
             )
 
     def _ladder_score(self, aims: list[Aim], design: Design, deadline: Deadline) -> LadderScore:
-        """Over several families, each rung is judged against its own null, so that none drowns the others."""
-        score = LadderScore(aims)
-        if not self._is_union or len(rungs := self._pilot(design, score.rungs, deadline)) < 2:
+        """Of several families each is judged against its own null, so that none drowns the others."""
+        score = LadderScore(aims, len(self._families))
+        if not self._is_union or len(null := self._pilot(design, score.by_family, deadline)) < 2:
             return score
-        return LadderScore(aims, rungs.mean(axis=0), np.maximum(rungs.std(axis=0, ddof=1), _LEAST_SPREAD))
+        return replace(score, centre=null.mean(axis=0), spread=np.maximum(null.std(axis=0), _LEAST_SPREAD))
 
     def _ratio_score(self, aims: list[Aim], design: Design, target: float, deadline: Deadline) -> RatioScore:
         """Resamples in the top tenth are solved too, so that later regions get sharp p-values."""
@@ -197,27 +197,30 @@ class Scanner:
     ) -> Iterator[_Found]:
         used = np.zeros(len(self.study.frequency), bool)
         while True:
-            candidates, tested = aims, None
-            if ladders is not None:
-                tested, best = ladders.best_aim(design.observed, used if used.any() else None)
-                is_cheap = best.exact.seconds * _WALK * len(aims) <= _REGION_SECONDS
-                candidates = aims if not self._is_union and is_cheap else [best]
+            ranked = [] if ladders is None else ladders.ranked(design.observed, used if used.any() else None)
             with deadline.share(0.4) as share:
-                found = max(
-                    (self._best_for(aim, used, share) for aim in candidates), key=lambda it: it.tested
-                )
+                searches = (self._best_for(aim, used, share) for aim in [it for _, it in ranked] or aims)
+                if ladders is None or (not self._is_union and self._is_cheap(aims[0], len(aims))):
+                    found = max(searches, key=lambda it: it.tested)
+                elif not (found := next(searches)).frontier.value:  # The limits left its best aim no set.
+                    found = next((it for it in searches if it.frontier.value), found)
             if used.any() and not found.frontier.value:
                 return
-            yield found if tested is None else found._replace(tested=tested)
+            yield found._replace(tested=ranked[0][0]) if ranked else found
             if not found.frontier.value:
                 return
             used = used | found.frontier.members[found.aim.family.point_of_row]
+
+    def _is_cheap(self, aim: Aim, walks: int = 1) -> bool:
+        """Whether its regions are sought exactly, even if its resamples are not."""
+        is_affordable = aim.exact.seconds * _WALK * walks <= _REGION_SECONDS
+        return aim.ladder.searcher.is_exact or (self.search != "quick" and is_affordable)
 
     def _best_for(self, aim: Aim, used: Mask, deadline: Deadline) -> _Found:
         family, problem, searcher = aim.family, aim.observed_problem(), aim.ladder.searcher
         seconds = _REGION_SECONDS_OF_A_PART if self._is_union else _REGION_SECONDS
         seconds = _EXACT_REGION_SECONDS if self.search == "exact" else seconds
-        if self.search != "quick" and aim.exact.seconds * _WALK <= _REGION_SECONDS:
+        if self._is_cheap(aim):
             searcher = aim.exact
         budget = max(
             seconds / (searcher.seconds * 3 + _SECONDS_A_SOLVE), 2 * _WALK if searcher.is_exact else 0
