@@ -218,7 +218,8 @@ class Counter:
         )
 
     def count_parts(self, family: Family, deadline: Deadline) -> list[Count]:
-        n_parts, counts = len(family.parts), []
+        n_parts = len(family.parts)
+        counts: list[Count] = []
         each = replace(
             self,
             relative_error=min(0.1, self.relative_error * math.sqrt(n_parts)),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -190,35 +190,42 @@ class Orthants(_Cuts):
             require_choice('directions, unless it is "all",', direction, ("upper", "lower"))
         self._set_limits(columns, [(j, direction == "upper") for j, direction in enumerate(each)])
 
+    @property
+    def _sets(self) -> _Cuts:
+        """What answers for the family: the union of all directions, or the closure system of one."""
+        return cast(_Cuts, self._every or super())
+
     def separate(self, inside: Mask, outside: Mask) -> Mask | None:
-        return (self._every or super()).separate(inside, outside)
+        return self._sets.separate(inside, outside)
 
     def describe(self, members: Mask) -> Shape:
-        return (self._every or super()).describe(members)
+        return self._sets.describe(members)
 
     def quick(self, mass: Ints) -> Quick:
-        return (self._every or super()).quick(mass)
+        return self._sets.quick(mass)
 
     def _likely_parts(self, inside: Mask, outside: Mask) -> Iterator[int]:
         assert self._every is not None
         return self._every._likely_parts(inside, outside)
 
     def model(self, *given: Any, **options: Any) -> Any:
-        return (self._every or super()).model(*given, **options)
+        return self._sets.model(*given, **options)
 
     @property
     def capacity(self) -> Any:
-        return (self._every or super()).capacity
+        return self._sets.capacity
 
     @property
     def closure_system(self) -> Any:
-        return (self._every or super()).closure_system
+        return self._sets.closure_system
 
     def close(self, points: Mask) -> Mask:
-        return ChainSystem.close(require_closure_system(self), points)  # type: ignore[arg-type]
+        require_closure_system(self)
+        return super().close(points)
 
     def extremes(self, points: Mask) -> Mask:
-        return ChainSystem.extremes(require_closure_system(self), points)  # type: ignore[arg-type]
+        require_closure_system(self)
+        return super().extremes(points)
 
 
 class _EveryDirection(Union):

@@ -69,6 +69,8 @@ EDGES_PER_ARC = 400
 LAYERED_ROWS, LAYERED_EDGES = 8, 8 * 10**6
 # Its states are bitsets of all points, so past this many it never fits.
 LAYERED_POINTS = 20_000
+# Past this many, finding that out takes longer than a cost model may.
+PILOT_LAYERED_POINTS = 3000
 
 # The hyperplanes through d points may take this much, and one anchor's simplices half as much.
 HYPERPLANE_BYTES = 2**30
@@ -152,8 +154,8 @@ def order_seconds(n_points: int, n_columns: int) -> float:
 
 
 def cut_seconds(n_points: int, n_arcs: float) -> float:
-    return 1e-5 + 1.5e-7 * n_points + 1e-8 * n_arcs
+    return 4e-6 + 1e-7 * n_points + 7e-9 * n_arcs
 
 
 def layered_seconds(n_points: int, n_edges: int) -> float:
-    return 5e-9 * n_points + 1e-10 * n_edges
+    return 1e-8 * n_points + 2e-10 * n_edges

@@ -121,7 +121,8 @@ class Branching(Route, ABC):
         """A pilot, in which each row need only beat those before it, as a resample must the statistic."""
         if self.least_seconds(weights[0]) > costs.NEARLY_FREE / 3:
             return math.inf
-        floor, spent = -UNLIMITED, []
+        floor = -UNLIMITED
+        spent: list[int] = []
         for row in weights[: costs.PILOT_ROWS]:
             search = Search(row, deadline, floor=floor, needs_set=False)
             if not spent:

@@ -119,6 +119,6 @@ class MinimumCut(Route):
         n, n_columns = self._size()
         if self.least_seconds(weights[0]) > costs.NEARLY_FREE / 10:
             return costs.cut_seconds(n, costs.order_arcs(n, n_columns))
-        if layers := self._small_layers(deadline):
+        if n <= costs.PILOT_LAYERED_POINTS and (layers := self._small_layers(deadline)):
             return costs.layered_seconds(n, len(layers.tails))
         return costs.cut_seconds(n, len(self.order.covers(deadline).above))
