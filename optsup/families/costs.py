@@ -23,10 +23,10 @@ INSTANT_STEPS = 30_000
 OPENING_STEPS = 20_000_000
 # For each of the ten or so easier proofs that lower the bound before the real one: about a second in all.
 PROBE_STEPS = 50_000_000
-# The same before giving up. Forecasts from shorter proofs are far too gloomy.
-LONG_PROBE_STEPS = 800_000_000
-# A forecast can be this many times too high, so only one so far past the time left ends a search.
-FORECAST_MARGIN = 15
+# Before giving up, a few longer proofs check the forecast.
+LONG_PROBE_STEPS, LONG_PROBES = 800_000_000, 3
+# Forecasts for boxes and extents are within this factor; for k-DNF and convex sets they run low.
+FORECAST_MARGIN = 2
 # Shuffled rows that a pilot tries, and the steps that each may take: well under a second in all.
 PILOT_ROWS, PILOT_STEPS = 4, 60_000_000
 # The last proof leaves this much of the time for easier ones, in case it fails.

@@ -7,12 +7,14 @@ import cloudpickle
 import numpy as np
 import oracles
 import pytest
-from cases import CASES, instances, labelling
+from cases import CASES, instances, labelling, tables
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import optsup
 from optsup.core.deadline import Deadline
+from optsup.core.search import Search
+from optsup.families.maximum import exact_seconds, settle
 
 pytestmark = pytest.mark.parametrize("name", CASES)
 SOLVERS = ("highs", "gurobi", "pulp")
@@ -25,6 +27,7 @@ def assert_heaviest(family, sets, weights, solver):
     assert best.optimal and best.description
     assert oracles.rows_where(best.members) in sets
     assert weights[best.members].sum() == pytest.approx(best.value)
+    return best
 
 
 @given(data=st.data())
@@ -39,6 +42,69 @@ def test_heaviest_set(name, data):
     family, sets, rng = data.draw(instances(name))
     for weights in (rng.integers(-3, 4, family.n_rows), rng.normal(size=family.n_rows) ** 3):
         assert_heaviest(family, sets, weights, "auto")
+
+
+@fewer
+@given(data=st.data())
+def test_weights_of_very_different_sizes_never_give_a_false_proof(name, data):
+    family, sets, rng = data.draw(instances(name))
+    weights = rng.integers(-5, 6, family.n_rows) * rng.choice([1, 1, 1e-25, 1e20], family.n_rows)
+    best, truth = optsup.maximize(family, weights), max(math.fsum(weights[list(rows)]) for rows in sets)
+    assert best.value == math.fsum(weights[best.members]) <= truth <= best.bound + 1e-9 * abs(truth)
+    assert best.optimal == (best.value == best.bound)
+
+
+@settings(max_examples=max(3, settings().max_examples // 10))
+@given(data=st.data())
+def test_a_frequency_of_k_is_k_rows_and_0_is_no_row(name, data):
+    columns, build, oracle = CASES[name]
+    X, rng = data.draw(tables(columns, most_rows=6)), np.random.default_rng(data.draw(st.integers(0, 10**6)))
+    frequency, groups = (rng.random(len(X)) < 0.6).astype(int), labelling(len(X), rng)
+    frequency[[groups.argmax(), groups.argmin()]] = rng.permutation([1, 2])
+    written_out, rows = build(np.repeat(X, frequency, axis=0)), np.repeat(np.arange(len(X)), frequency)
+    if name in ("convex nearly flat", "upsets of a relation"):  # Here a row depends on the others.
+        written_out = build(X).restricted(frequency)
+        kept = np.flatnonzero(frequency)
+        assert optsup.count(written_out).value == len({member & set(kept) for member in oracle(X)})
+        written_out = written_out.on_rows(written_out.point_of_row[np.searchsorted(kept, rows)])
+    restricted = build(X).restricted(frequency)
+    assert restricted.n_rows == np.count_nonzero(frequency)
+    for measure in (lambda it: optsup.count(it).value, lambda it: optsup.vc_dimension(it).lower):
+        assert measure(restricted) == measure(written_out)
+    jobs = (build(X), groups, {"frequency": frequency}), (written_out, groups[rows], {})
+    short, long = (optsup.two_sample_test(family, labels, workers=1, **more) for family, labels, more in jobs)
+    assert (short.d_plus, short.d_minus) == (long.d_plus, long.d_minus)
+    assert short.pvalue == pytest.approx(long.pvalue)
+    methods = ["sauer", "massart", "union", "hypergeometric"]
+    short, long = (
+        optsup.compare_bounds(family, labels, methods=methods, **more) for family, labels, more in jobs
+    )
+    assert short.pvalue.tolist() == pytest.approx(long.pvalue.tolist())
+
+
+@fewer
+@given(data=st.data())
+def test_a_shape_holds_just_its_members(name, data):
+    family, _, rng = data.draw(instances(name))
+    best = optsup.maximize(family, rng.integers(-3, 4, family.n_rows))
+    located = family.locate(best.shape)
+    # Row numbers are no shape, and the two sides of these combinations use one name for different columns.
+    if located is None:
+        assert any(word in name for word in ("relation", "function", " and ", " or "))
+    else:
+        assert (located == best.members).all()
+
+
+@fewer
+@given(data=st.data())
+def test_a_search_without_its_proof_gives_a_member_and_a_valid_bound(name, data):
+    family, sets, rng = data.draw(instances(name))
+    weights = rng.integers(-4, 5, family.n_rows)
+    merged = np.bincount(family.point_of_row, weights).astype(int)
+    settle(family, "auto", search := Search(merged, Deadline(), patience=rng.choice([1e-9, 1e-4])))
+    assert search.value <= oracles.heaviest(sets, weights) <= search.bound
+    assert oracles.rows_where(search.members[family.point_of_row]) in sets
+    assert 0 < exact_seconds(family, np.array([merged, -merged]), Deadline()) < 1
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

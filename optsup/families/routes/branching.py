@@ -6,8 +6,10 @@ beats some floor, and then a lower floor. Work is rationed in steps, not seconds
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -46,9 +48,9 @@ class Branching(Route, ABC):
         family.guess(search)
         if search.patience < math.inf:
             self._attempt(search, int(search.patience / 2 / costs.STEP_SECONDS))
-            self._descend(search, min(costs.PROBE_STEPS, int(search.patience / 20 / costs.STEP_SECONDS)))
+            list(self._descend(search, int(search.patience / 20 / costs.STEP_SECONDS)))
             return
-        is_hopeless = search.needs_set and self._is_out_of_reach(search, costs.PROBE_STEPS)
+        is_hopeless = search.needs_set and self._is_hopeless(search, self._descend(search, costs.PROBE_STEPS))
         races = not search.over and may_win(family.n_points * self.model_width, search)
         if races and not search.needs_set:
             self._attempt(search, costs.PROBE_STEPS)
@@ -58,14 +60,15 @@ class Branching(Route, ABC):
 
             def prove() -> bool:
                 """False if it gives up."""
-                if is_hopeless and self._is_out_of_reach(search, costs.LONG_PROBE_STEPS, share):
+                longer = islice(self._descend(search, costs.LONG_PROBE_STEPS, share), costs.LONG_PROBES)
+                if is_hopeless and self._is_hopeless(search, longer):
                     return False
                 self._attempt(search, UNLIMITED, deadline=share)
                 return True
 
             went_on = race(family, prove, search, share) if races else prove()
         if went_on:
-            self._descend(search, UNLIMITED)
+            list(self._descend(search, UNLIMITED))
 
     def _attempt(
         self, search: Search, steps: int, floor: int | None = None, deadline: Deadline | None = None
@@ -84,27 +87,29 @@ class Branching(Route, ABC):
             search.limit(max(search.value, floor))
         return max(1, steps - int(search.ledger[UNSPENT])) * finished
 
-    def _descend(self, search: Search, steps: int, deadline: Deadline | None = None) -> list[tuple[int, int]]:
-        """Lower the bound while each proof takes at most `steps`. Lists each floor with its steps."""
-        proofs = []
+    def _descend(self, search: Search, steps: int, deadline: Deadline | None = None) -> Iterator[float]:
+        """Lower the bound while each proof takes at most `steps`. Yields forecasts for the whole proof.
+
+        The cost grows like a power of the floor's height above the best trivial set.
+        """
+        forecast, before = math.inf, None
         while not search.over:
             floor = search.cutoff + 4 * (search.bound - search.cutoff) // 5
-            if not (spent := self._attempt(search, steps, floor, deadline)):
+            spent = self._attempt(search, steps, floor, deadline)
+            if before and (base := min(search.cutoff, max(0, int(search.weights.sum()))) - 1) < floor:
+                cost, height = spent or steps, math.log(floor - base)
+                power = max(0, math.log(cost / before[1])) / max(math.log(before[0] - base) - height, 1e-12)
+                grown = cost * math.exp(min(power * (height - math.log(search.cutoff - base)), 200))
+                # A proof that failed shows only the least that the cost has grown.
+                forecast = grown if spent or forecast == math.inf else max(forecast, grown)
+            yield forecast
+            if not spent:
                 break
-            proofs.append((floor, spent))
-        return proofs
+            before = floor, spent
 
-    def _is_out_of_reach(self, search: Search, steps: int, deadline: Deadline | None = None) -> bool:
-        """Descend, and forecast the whole proof: its cost grows like a power of the floor's nearness."""
-        proofs, forecast = self._descend(search, steps, deadline), math.inf
-        # Heights count from the best trivial set, since every floor below that is as hard.
-        base = min(search.cutoff, max(0, int(search.weights.sum()))) - 1
-        if len(proofs) > 1 and proofs[-1][0] > search.cutoff:
-            (high, easier), (low, harder) = np.log(np.array(proofs[-2:], float) - [base, 0])
-            power = max(0, harder - easier) / max(high - low, 1e-12)
-            forecast = math.exp(min(harder + power * (low - math.log(search.cutoff - base)), 200))
-        steps_needed = min(forecast / costs.FORECAST_MARGIN, self.most_steps() / 2)
-        return not search.affords(steps_needed * costs.STEP_SECONDS)
+    def _is_hopeless(self, search: Search, forecasts: Iterable[float]) -> bool:
+        steps = min([math.inf, *forecasts][-1], self.most_steps())
+        return not search.affords(steps * costs.STEP_SECONDS / costs.FORECAST_MARGIN)
 
     def heaviest(self, family: Sets, weights: Ints, target: int | None, deadline: Deadline) -> Ints:
         """Where exact values come at once, they are given even if not asked for."""

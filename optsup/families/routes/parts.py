@@ -140,7 +140,7 @@ class BestFirst(Alternation):
         )
         family.offer_trivial(search := Search(weights[0], deadline))
         n_nodes = self._explore(search, most_nodes)
-        return node_seconds * n_nodes if search.settled else math.inf
+        return node_seconds * max(1, n_nodes) if search.settled else math.inf
 
     def _explore(self, search: Search, most_nodes: float) -> int:
         """Returns the number of nodes."""
