@@ -11,6 +11,7 @@ from optsup.core.errors import MEMORY_LIMIT, require_memory
 from optsup.core.jit import kernel
 
 _SLICES = 256
+_BLOCK = 512
 _BYTES_PER_ARC = 32
 
 
@@ -189,22 +190,37 @@ def _is_below(ranks: Ints, low: int, high: int) -> bool:
 def skyline(ranks: Ints, points: Mask) -> tuple[Mask, Mask]:
     """The least upset that holds `points`, and its minimal points, without the cover graph."""
     closed, minimal = points.copy(), np.zeros_like(points)
-    _skyline(np.asarray(ranks, np.int64), closed, minimal, np.empty(len(points), np.int64))
+    found = np.empty((ranks.shape[1], int(points.sum())), np.int32)
+    _skyline(np.ascontiguousarray(ranks, np.int64), closed, minimal, found)
     return closed, minimal
 
 
 @kernel
-def _skyline(ranks: Ints, closed: Mask, minimal: Mask, found: Ints) -> None:
-    count = 0
+def _skyline(ranks: Ints, closed: Mask, minimal: Mask, found: Array) -> None:
+    """`found` is columns x minimal points, which are compared a block at a time, the latest first."""
+    count, dimension, excess = 0, ranks.shape[1], np.empty(_BLOCK, np.int32)
     for point in range(len(ranks)):
         # In the plane, the latest minimal point is the lowest.
-        latest, earliest = count - 1, max(count - 1, 0) if ranks.shape[1] <= 2 else 0
-        while latest >= earliest and not _is_below(ranks, found[latest], point):
-            latest -= 1
-        if latest >= earliest:
+        stop, earliest, is_above = count, max(count - 1, 0) if dimension <= 2 else 0, False
+        while stop > earliest and not is_above:
+            first = max(earliest, stop - _BLOCK)
+            size = np.uint64(stop - first)
+            for i in range(size):
+                excess[i] = 0
+            for column in range(1, dimension):  # Sorting has settled the first.
+                lows, rank = found[column, first:], np.int32(ranks[point, column])
+                for i in range(size):
+                    excess[i] |= rank - lows[i]
+            signs = np.int32(-1)
+            for i in range(size):
+                signs &= excess[i]
+            stop, is_above = first, signs >= 0
+        if is_above:
             closed[point] = True
         elif closed[point]:
-            minimal[point], found[count] = True, point
+            minimal[point] = True
+            for column in range(dimension):
+                found[column, count] = ranks[point, column]
             count += 1
 
 

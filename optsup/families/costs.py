@@ -28,7 +28,7 @@ LONG_PROBE_STEPS, LONG_PROBES = 800_000_000, 3
 # Forecasts for boxes and extents are within this factor; for k-DNF and convex sets they run low.
 FORECAST_MARGIN = 2
 # Shuffled rows that a pilot tries, and the steps that each may take: well under a second in all.
-PILOT_ROWS, PILOT_STEPS = 4, 60_000_000
+PILOT_ROWS, PILOT_STEPS = 4, 40_000_000
 # The last proof leaves this much of the time for easier ones, in case it fails.
 PROOF_SHARE = 0.8
 # Python's part in one search.

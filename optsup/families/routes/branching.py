@@ -47,8 +47,9 @@ class Branching(Route, ABC):
             return
         family.guess(search)
         if search.patience < math.inf:
-            self._attempt(search, int(search.patience / 2 / costs.STEP_SECONDS))
-            list(self._descend(search, int(search.patience / 20 / costs.STEP_SECONDS)))
+            steps = int(max(0, search.patience - self.least_seconds(search.weights)) / costs.STEP_SECONDS)
+            self._attempt(search, steps // 3)
+            list(self._descend(search, steps // 40))
             return
         is_hopeless = search.needs_set and self._is_hopeless(search, self._descend(search, costs.PROBE_STEPS))
         races = not search.over and may_win(family.n_points * self.model_width, search)
@@ -133,7 +134,7 @@ class Branching(Route, ABC):
             if not spent:
                 family.guess(search)
             if (
-                not (steps := self._attempt(search, costs.PILOT_STEPS * (1 if spent else 3)))
+                not (steps := self._attempt(search, costs.PILOT_STEPS * (1 if spent else 2)))
                 and not search.settled
             ):
                 return math.inf
