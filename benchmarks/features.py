@@ -47,8 +47,8 @@ FEATURES = [
 ]
 COMMANDS = {
     "statistic": ["test", "--resamples", "0"],
-    "test": ["test"],
-    "bounds": ["test", "--bounds"],
+    "test": ["test", "--resamples", "9999", "--search", "exact"],
+    "bounds": ["test", "--resamples", "9999", "--search", "exact", "--bounds"],
     "vc": ["vc"],
     "count": ["count"],
 }
@@ -67,6 +67,7 @@ def _call(job, name, table, groups, baseline):
             family, method="mingen" if baseline else "auto", time_limit=options["time_limit"]
         )
         return count.kind != "upper bound" and count.relative_error <= 0.02
+    options |= {"n_resamples": 9999, "search": "exact"}
     if job == "bounds":
         return optsup.compare_bounds(family, groups, **options).note["permutation"].startswith("9,999")
     return optsup.two_sample_test(family, groups, **options).n_resamples == 9999

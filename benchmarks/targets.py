@@ -12,6 +12,7 @@ from optsup.algorithms.orders import Covers
 from optsup.core.deadline import Deadline
 
 SURVEY = ["income", "school", "health"]
+EXACT = {"search": "exact", "workers": 1}
 
 
 def balanced(n_rows, rng):
@@ -23,7 +24,7 @@ def signed(groups):
 
 
 def per_resample(build, groups, resamples=9999):
-    seconds, test = warm(lambda: optsup.two_sample_test(build(), groups, n_resamples=resamples, workers=1), 3)
+    seconds, test = warm(lambda: optsup.two_sample_test(build(), groups, n_resamples=resamples, **EXACT), 3)
     return seconds / resamples, test
 
 
@@ -73,7 +74,7 @@ def upsets_against_scipy(setting, rows):
 def orthants(setting):
     x, y = setting.rng().normal(size=(2, 1000, 2))
     theirs, answer = setting.peer("orthants", x=x, y=y)
-    options = {"family": lambda X: optsup.Orthants(X, "all"), "n_resamples": 999, "workers": 1}
+    options = {"family": lambda X: optsup.Orthants(X, "all"), "n_resamples": 999, **EXACT}
     ours, test = warm(lambda: optsup.ks_2samp(x, y, **options))
     # The peer puts corners only at data points, so it may fall short.
     return ours, theirs, answer <= test.statistic + 1e-9
@@ -152,7 +153,12 @@ def two_cores(setting):
     rng = setting.rng()
     X, groups = rng.random((300, 2)), balanced(300, rng)
     (ours, two), (theirs, one) = (
-        warm(lambda n=n: optsup.two_sample_test(optsup.ConvexSets(X), groups, rng=0, workers=n), 3)
+        warm(
+            lambda n=n: optsup.two_sample_test(
+                optsup.ConvexSets(X), groups, n_resamples=9999, rng=0, workers=n
+            ),
+            3,
+        )
         for n in (2, 1)
     )
     return ours, theirs, (one.null_distribution == two.null_distribution).all()

@@ -14,6 +14,7 @@ from optsup.capacity.vc import vc_upper
 from optsup.core.deadline import DEFAULT_TIME_LIMIT, Deadline, OutOfBudget, run_within
 from optsup.core.errors import MEMORY_LIMIT, InputError, TooLargeError, require_choice, require_count
 from optsup.core.magnitudes import from_log, log_sauer, scientific
+from optsup.core.words import counted
 from optsup.core.workers import Workers
 from optsup.families.base import Family, require_family
 from optsup.families.capacity import Capacity, ClosureCapacity
@@ -42,8 +43,8 @@ class Count:
 
     Attributes
     ----------
-    value
-        A Python integer if `exact`, or if it is too large for a float.
+    value, exact
+        The number, and whether it is exact. It is a Python integer if so, or if too large for a float.
     kind
         "exact", "estimate", "upper bound", "estimated upper bound" or "estimated lower bound".
     interval, confidence_level
@@ -86,15 +87,18 @@ class Count:
 
     def __repr__(self) -> str:
         if self.exact:
-            digits = f"{self.value:,}" if self.value < 10**60 else scientific(self.value)
-            line = f"{digits} sets (exact)"
+            sets = (
+                counted(int(self.value), "set") if self.value < 10**60 else f"{scientific(self.value)} sets"
+            )
+            line = f"{sets} (exact)"
         elif self.confidence_level is None:
             line = f"At most {scientific(self.value)} sets (proven upper bound)"
         else:
             low, high = map(scientific, self.interval)
             line = (
-                f"About {scientific(self.value)} sets ({self.kind} by {self.method} from {self.n_samples:,} "
-                f"chains); {100 * self.confidence_level:g}% interval {low} to {high}"
+                f"About {scientific(self.value)} sets ({self.kind} by {self.method} from "
+                f"{counted(self.n_samples, 'chain')}); "
+                f"{100 * self.confidence_level:g}% interval {low} to {high}"
             )
         return "\n".join(filter(None, [line, self.note, self._building()]))
 
@@ -187,7 +191,7 @@ class Counter:
         if depth < h:
             kind, note = (
                 Kind.ESTIMATED_LOWER_BOUND,
-                f"Generators of more than {depth} points are left out. {note}",
+                f"Generators of more than {counted(depth, 'point')} are left out. {note}",
             )
 
         options = self.n_samples, self.relative_error, self.workers, deadline, self.stream

@@ -6,12 +6,12 @@ import click
 
 from optsup.cli.families import family_options, load_family
 from optsup.cli.running import on_cluster, run, show, worker_options
-from optsup.cli.shared import check_outputs, json_option, save_plot
+from optsup.cli.shared import check_outputs, command, json_option, save_plot, section
 
 group_option = click.option("--group", metavar="COL", help="A column of labels, which is left out.")
 
 
-@click.command()
+@command("optsup vc examples/trees.csv --columns x,y --family convex")
 @family_options
 @group_option
 @json_option
@@ -29,22 +29,39 @@ def vc(*, group: str | None, as_json: bool, **options: Any) -> None:
     run(lambda: vc_dimension(family, **options), report)
 
 
-@click.command()
+@command(
+    "optsup count examples/trees.csv --columns x,y --family convex",
+    "optsup count examples/trees.csv --columns x,y --family upsets --method smc --seed 0",
+)
 @family_options
 @group_option
-@click.option(
-    "--method", type=click.Choice(["auto", "exact", "mingen", "smc"]), default="auto", show_default=True
+@section(
+    "Counting",
+    click.option(
+        "--method",
+        type=click.Choice(["auto", "exact", "mingen", "smc"]),
+        default="auto",
+        show_default=True,
+        help="Count exactly, or estimate the sets (smc) or their minimal generators (mingen).",
+    ),
+    click.option("--depth", type=click.IntRange(1), help="The largest generators to sample.  [default: all]"),
+    click.option("--samples", "n_samples", type=click.IntRange(1), help="The number of chains."),
+    click.option(
+        "--relative-error", default=0.02, show_default=True, help="Without --samples, stop at this error."
+    ),
+    click.option("--confidence-level", default=0.95, show_default=True, help="Of an estimate's interval."),
+    click.option(
+        "--interval",
+        type=click.Choice(["safe", "t", "abc"]),
+        default="safe",
+        show_default=True,
+        help="The first allows for the skew of the draws.",
+    ),
 )
-@click.option("--depth", type=click.IntRange(1), help="The largest generators to sample.  [default: all]")
-@click.option("--samples", "n_samples", type=click.IntRange(1), help="The number of chains.")
-@click.option(
-    "--relative-error", default=0.02, show_default=True, help="Without --samples, stop at this error."
-)
-@click.option("--confidence-level", default=0.95, show_default=True)
-@click.option("--interval", type=click.Choice(["safe", "t", "abc"]), default="safe", show_default=True)
-@click.option("--plot", metavar="OUT", help="Draw the counts by generator size (.png, .pdf, .svg).")
 @worker_options
-@json_option
+@section(
+    "Output", click.option("--plot", metavar="OUT", help="Draw the count (.png, .pdf, .svg)."), json_option
+)
 def count(
     *,
     group: str | None,

@@ -100,7 +100,18 @@ class Family(ABC):
 
     @abstractmethod
     def describe(self, members: Mask) -> Shape:
-        """A member in the user's terms: a shape, or `optsup.Description(text)`."""
+        """A member in the user's terms.
+
+        Parameters
+        ----------
+        members
+            One Boolean for each point.
+
+        Returns
+        -------
+        Shape
+            `optsup.Description(text)` will do; a shape from `optsup.regions` also applies to new rows.
+        """
 
     @abstractmethod
     def model(self, weights: Ints, point_of: Ints, deadline: Deadline) -> "SetModel":

@@ -75,7 +75,18 @@ class ClosureSystem(Family):
 
     @abstractmethod
     def close(self, points: Mask) -> Mask:
-        """The least member that holds `points`."""
+        """The least member around some points.
+
+        Parameters
+        ----------
+        points
+            One Boolean for each point.
+
+        Returns
+        -------
+        ndarray
+            The member, in the same form.
+        """
 
     # On rows.
 

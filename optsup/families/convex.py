@@ -25,6 +25,7 @@ from optsup.families.boxes import Boxes
 from optsup.families.capacity import ClosureCapacity
 from optsup.families.closure import ClosureSystem
 from optsup.families.columns import Columns
+from optsup.families.prefixed import require_distances
 from optsup.families.quick import Quick
 from optsup.families.routes.hulls import PolygonSweep, PolytopeBranching
 from optsup.families.view import View
@@ -82,9 +83,7 @@ class ConvexSets(OnColumns, ClosureSystem):
         self._build(X)
 
     def _set_up(self, columns: Columns) -> None:
-        for name, cells in zip(columns.names, columns.categories, strict=True):
-            if cells not in (None, [False, True]):
-                raise InputError(f"Column {name!r} has an order but no distances. Use upsets or boxes.")
+        require_distances(columns)
         self._tangent: tuple[float, float] | None = None
         if self.lonlat:
             columns = self._projected(columns)
@@ -184,6 +183,8 @@ class _HullCapacity(ClosureCapacity):
         return context
 
     def shatters_all(self) -> bool:
+        if costs.corner_seconds(self.n_points, self.family.dimension) > costs.NEARLY_FREE:
+            return False
         # The most central points are the likeliest to be inside, and a sample will mostly hold them.
         sample = np.arange(0, self.n_points, 1 + self.n_points // 5000)
         rounded = self._hulls.rounded[sample]
@@ -194,7 +195,11 @@ class _HullCapacity(ClosureCapacity):
 
     def widest(self, search: Search) -> None:
         """Peel the hull: an inner layer can have more corners than an outer one."""
-        rest = np.ones(self.n_points, bool)
+        # Finding corners cannot be interrupted, so it takes as many points as there is time for.
+        seconds = 2 * costs.corner_seconds(self.n_points, self.family.dimension)
+        rest = (
+            np.arange(self.n_points) % (1 + int(math.sqrt(seconds / (search.deadline.remaining + 0.1)))) == 0
+        )
         while rest.sum() > search.value and not search.deadline.expired:
             search.offer(layer := self.family.extremes(rest))
             rest &= ~layer

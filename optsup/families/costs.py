@@ -95,8 +95,13 @@ BATCH_SECONDS = 0.02
 RANKED_CELLS = 2e6
 
 
+def corner_seconds(n_points: int, dimension: int) -> float:
+    """To find the corners of a hull. Past Qhull's five dimensions, each point is tried against all."""
+    return 4e-9 * n_points**2 * dimension * (dimension > 5)
+
+
 def copoint_entries(dimension: int) -> float:
-    """The same for a model of the heaviest set. In the plane far fewer half-planes are copoints."""
+    """`SHATTERING_ENTRIES` for a model of the heaviest set. In the plane, copoints are fewer."""
     return 6e8 if dimension < 3 else 1e8
 
 
@@ -143,14 +148,15 @@ def polygon_seconds(weights: Ints) -> float:
 
 
 def order_arcs(n_points: int, n_columns: int) -> float:
-    """Cover pairs of independent continuous columns, a little overstated. Ties make fewer."""
+    """Cover pairs of independent continuous columns. Ties make fewer."""
     others = min(n_columns, 30) - 1
-    return n_points * min(0.5 * math.log(n_points) ** others / math.factorial(others), n_points / 2**others)
+    each = 1.4 * (0.65 * math.log(n_points)) ** others / math.factorial(others)
+    return n_points * min(each, n_points / 2 ** (others + 1))
 
 
 def order_seconds(n_points: int, n_columns: int) -> float:
     """Each cover pair that is found clears a bitset of candidates."""
-    return 1e-12 * order_arcs(n_points, n_columns) * n_points * (n_columns - 1)
+    return 6e-12 * order_arcs(n_points, n_columns) * n_points * max(2, n_columns - 1) * (n_columns > 1)
 
 
 def cut_seconds(n_points: int, n_arcs: float) -> float:

@@ -18,6 +18,8 @@ class View(NamedTuple):
 
     def push(self, weights: Array) -> Array:
         """Weights here, along the last axis, added up on the family's points."""
+        if np.array_equal(self.point_of, np.arange(self.family.n_points)):
+            return weights
         return sum_by(self.point_of, weights, self.family.n_points)
 
     def lift(self, members: Mask) -> Mask:

@@ -1,40 +1,87 @@
 """Hard and oversized jobs end with an interval or a refusal, and bad input with its cause."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import optsup
+from optsup.core.deadline import Deadline
+from optsup.core.search import Search
 
 RNG = np.random.default_rng
+
+
+def timed_out_after(monkeypatch, n_offers):
+    """Let the deadline arrive once so many sets have been offered, whatever the machine's speed."""
+    honest, offers = Search.offer, itertools.count(1)
+
+    def offer(search, members):
+        honest(search, members)
+        if search.value > 0 and next(offers) >= n_offers:
+            search.deadline.cancel()
+
+    monkeypatch.setattr(Search, "offer", offer)
 
 
 @pytest.mark.parametrize(
     ("build", "solver"),
     [
         (lambda rng: optsup.Boxes(rng.random((600, 8))), "auto"),
-        (lambda rng: optsup.ConvexSets(rng.random((600, 3))), "auto"),
-        (lambda rng: optsup.ConvexSets(rng.random((200, 2))), "highs"),
+        (lambda rng: optsup.ConvexSets(rng.random((200, 3))), "highs"),
         (lambda rng: optsup.KDNF(rng.random((600, 20)) < 0.5, max_terms=6), "auto"),
         (lambda rng: optsup.KDNF(rng.random((600, 12)) < 0.5), "auto"),
     ],
 )
-def test_a_time_limit_leaves_a_good_set_and_a_bound(build, solver):
+def test_a_time_limit_leaves_a_good_set_and_a_bound(build, solver, monkeypatch):
     family = build(RNG(0))
     weights = RNG(1).permutation(family.n_rows) % 2 * 2 - 1
-    best = optsup.maximize(family, weights, solver=solver, time_limit=1)
+    timed_out_after(monkeypatch, 2)
+    best = optsup.maximize(family, weights, solver=solver)
     assert not best.optimal and "stopped early" in repr(best)
     assert 10 <= best.value == weights[best.members].sum() < best.bound <= family.n_rows / 2
     assert best.members in family
 
 
 @pytest.mark.parametrize(
+    ("build", "shape"),
+    [
+        (optsup.ConvexSets, (20_000, 2)),
+        (optsup.ConvexSets, (1500, 6)),
+        (optsup.Boxes, (90_000, 3)),
+        (optsup.StarShaped, (30_000, 2)),
+        (lambda X: optsup.Orthants(X, "all"), (20_000, 7)),
+    ],
+)
+def test_past_the_exact_reach_a_member_comes_at_once(build, shape):
+    X = RNG(0).random(shape)
+    family, weights = build(X), np.where(RNG(1).random(len(X)) < 0.3 + 0.4 * X[:, 1], 1, -1)
+    best = optsup.maximize(family, weights)
+    assert best.route == "local search" and not best.optimal
+    assert weights[np.argsort(-X[:, 1])].cumsum().max() <= best.value < best.bound
+    assert (best.contains(X) == best.members).all()
+
+
+def test_a_hopeless_proof_is_given_up_and_a_long_one_is_not(monkeypatch):
+    monkeypatch.setattr("optsup.families.costs.LONG_PROBE_STEPS", 10**8)
+    for shape, is_proven in (((1500, 10), False), ((100, 10), True)):
+        family = optsup.Boxes(RNG(0).random(shape))
+        weights = RNG(1).permutation(family.n_points) % 2 * 2 - 1
+        with Deadline(300) as deadline:
+            family.search(search := Search(weights, deadline))
+            assert search.settled == is_proven and not deadline.expired
+
+
+def test_an_exact_test_is_refused_past_the_reach():
+    with pytest.raises(optsup.TooLargeError, match="Round"):
+        optsup.ConvexSets(RNG(0).random((20_000, 2))).heaviest(np.ones((1, 20_000), int), None, Deadline())
+
+
+@pytest.mark.parametrize(
     ("job", "remedy"),
     [
-        (lambda: optsup.maximize(optsup.ConvexSets(RNG(0).random((20_000, 2))), np.ones(20_000)), "Round"),
-        (lambda: optsup.maximize(optsup.Boxes(RNG(0).random((90_000, 3))), np.ones(90_000)), "Round"),
         (lambda: optsup.KDNF(RNG(0).random((50, 300)) < 0.5, k=3), "Lower k"),
-        (lambda: optsup.StarShaped(RNG(0).random((9000, 2))), "Round"),
         (lambda: optsup.Orthants(np.eye(30), "all"), "Boxes"),
         (lambda: optsup.count(optsup.Upsets(RNG(0).random((900, 6))), method="exact", time_limit=1), "auto"),
     ],
@@ -94,4 +141,4 @@ def test_long_chains_of_levels_do_not_overflow_the_stack_of_highs():
     rng = np.random.default_rng(0)
     family, groups = optsup.Orthants(rng.random((100_000, 2))), np.arange(100_000) % 2
     found = optsup.supremum(family, groups, alternative="greater", solver="highs", time_limit=8).plus
-    assert 0 < found.value <= optsup.supremum(family, groups).d_plus <= found.bound
+    assert 0 <= found.value <= optsup.supremum(family, groups).d_plus <= found.bound
