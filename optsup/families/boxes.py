@@ -238,7 +238,9 @@ class _EveryDirection(Union):
                 f"All directions of {dimension} columns are 2^{dimension} families, and the limit is "
                 f"2^{_MOST_DIRECTIONS}. Use Boxes, which hold them all."
             )
-        parts = Alike(2**dimension, partial(_one_direction, columns), n_points if dimension > 2 else 0)
+        # Above the plane, a part keeps a bit for each point and cut; 800 of them weigh as much as a point.
+        size = n_points * (1 + int(columns.ranks.max(axis=0).sum()) // 800) if dimension > 2 else 0
+        parts = Alike(2**dimension, partial(_one_direction, columns), size)
         super().__init__(columns.point_of_row, parts, "orthants in all directions")
 
     def _likely_parts(self, inside: Mask, outside: Mask) -> Iterator[int]:

@@ -27,6 +27,8 @@ PROBE_STEPS = 50_000_000
 LONG_PROBE_STEPS, LONG_PROBES = 800_000_000, 3
 # Forecasts for boxes and extents are within this factor; for k-DNF and convex sets they run low.
 FORECAST_MARGIN = 2
+# A set with this share of the bound is too near it for the proof to be given up.
+CLOSE_SHARE = 0.95
 # Shuffled rows that a pilot tries, and the steps that each may take: well under a second in all.
 PILOT_ROWS, PILOT_STEPS = 4, 40_000_000
 # The last proof leaves this much of the time for easier ones, in case it fails.
@@ -51,6 +53,8 @@ LEAST_PART_SECONDS = 0.05
 MANY_PARTS, FIRST_ROUND_SHARES = 8, 4
 # Parts that are made on demand are kept up to this many points in all, about 300 MB with their tables.
 KEPT_PART_POINTS = 3 * 10**6
+# Where parts need branch and bound, their tables are at most about this small a part of the work.
+BRANCHING_OVER_TABLES = 10
 # To make one such part, for each point.
 PART_SECONDS = 4e-7
 # Each of the four searches that make a guess for an apposition; the rest is for the proof.
@@ -123,6 +127,11 @@ def bitset_generator_seconds(n_points: int, passes: int) -> float:
 def _lanes(weights: Ints) -> int:
     """How many sums of these weights fit in one vector."""
     return LANE_BYTES // np.dtype(narrowest_type(weights, (np.int16, np.int32, np.int64))).itemsize
+
+
+def slowdown(n_cells: float) -> float:
+    """Steps take up to three times as long once their table of bits is past a megabyte or two."""
+    return 1 + min(2, n_cells / 10**7)
 
 
 def model_seconds(n_points: int) -> float:

@@ -13,6 +13,7 @@ from optsup.core.arrays import Array, Ints, sum_by
 from optsup.core.deadline import DEFAULT_TIME_LIMIT, Deadline, OutOfBudget, run_within
 from optsup.core.errors import InputError, SolverError, TooLargeError
 from optsup.core.exact import short_decimals
+from optsup.core.once import once
 from optsup.core.progress import status_line
 from optsup.core.search import Search
 from optsup.core.tables import as_column, numbers, require_same_index
@@ -20,6 +21,7 @@ from optsup.core.words import counted
 from optsup.families import costs
 from optsup.families.base import Family, require_family
 from optsup.families.conditions import Conditions
+from optsup.families.quick import Quick
 from optsup.families.routes.base import in_turn
 from optsup.families.routes.conditional import settle_under, weight_bits
 from optsup.families.routes.modelled import ModelRoute, check_route
@@ -186,15 +188,18 @@ def solve_all(
     prove: bool = True,
     side_by_side: bool = True,
     conditions: Conditions | None = None,
+    quick: Quick | None = None,
 ) -> list[Maximum]:
     """The maximum for each weighting of the points, in multiples of `unit`.
 
     They run `side_by_side`, or else in turn with equal shares of the time, so that none starves another.
-    Unless asked to `prove`, "auto" skips a proof that is not nearly free.
+    Unless asked to `prove`, "auto" skips a proof that is not nearly free. `quick` saves building another.
     """
     divisor = int(np.gcd.reduce(np.concatenate(list(weightings.values())))) or 1
     patience = math.inf if prove else costs.NEARLY_FREE
     searches = {name: Search(it // divisor, deadline, patience=patience) for name, it in weightings.items()}
+
+    refiner = _Refiner(family, quick)
 
     def scaled(value: int) -> float:
         return value * divisor if unit == 1 else value * divisor / unit
@@ -207,7 +212,7 @@ def solve_all(
 
     def solve(search: Search) -> Maximum:
         if conditions is None:
-            settle(family, solver, search)
+            settle(family, solver, search, refiner)
         else:
             settle_under(conditions, lambda part, step: settle(part, "auto", step), family, solver, search)
         if search.weights[search.members].sum() != search.value or not family.is_member(search.members):
@@ -237,26 +242,36 @@ def solve_all(
             raise
 
 
-def settle(family: Family, solver: str, search: Search) -> None:
+class _Refiner:
+    """The quick search of a family, built when first needed and shared by both sides."""
+
+    def __init__(self, family: Family, quick: Quick | None = None) -> None:
+        self._family, self._given = family, quick
+
+    @once
+    def _quick(self) -> Quick:
+        return self._given or self._family.quick(np.bincount(self._family.point_of_row))
+
+    def refine(self, search: Search) -> None:
+        before = search.value
+        self._quick().refine(search)
+        if search.value > before:
+            search.route = "local search"
+
+
+def settle(family: Family, solver: str, search: Search, refiner: _Refiner | None = None) -> None:
     """Run one search on the route that `solver` names. Under "auto" a wanted set is found at any size."""
     if solver != "auto":
         return family.route.by_model(family, search, ModelRoute(solver))
     if not search.needs_set:
         return family.search(search)
-    seconds = family.route.least_seconds(search.weights)
+    seconds, refiner = family.route.least_seconds(search.weights), refiner or _Refiner(family)
     if is_slow := seconds > costs.NEARLY_FREE:
-        _refine(family, search)
+        refiner.refine(search)
     if not search.settled:
         attempt(family, search, seconds)
     if not (search.settled or is_slow):
-        _refine(family, search)
-
-
-def _refine(family: Family, search: Search) -> None:
-    before = search.value
-    family.quick(np.bincount(family.point_of_row)).refine(search)
-    if search.value > before:
-        search.route = "local search"
+        refiner.refine(search)
 
 
 def heaviest(family: Family, solver: str, weights: Ints, target: int | None, deadline: Deadline) -> Ints:

@@ -64,7 +64,8 @@ def test_past_the_exact_reach_a_member_comes_at_once(build, shape):
 
 
 def test_a_hopeless_proof_is_given_up_and_a_long_one_is_not(monkeypatch):
-    monkeypatch.setattr("optsup.families.costs.LONG_PROBE_STEPS", 10**8)
+    monkeypatch.setattr("optsup.families.costs.LONG_PROBE_STEPS", 5 * 10**7)
+    monkeypatch.setattr("optsup.families.costs.PROBE_STEPS", 10**7)
     for shape, is_proven in (((1500, 10), False), ((100, 10), True)):
         family = optsup.Boxes(RNG(0).random(shape))
         weights = RNG(1).permutation(family.n_points) % 2 * 2 - 1
@@ -128,7 +129,7 @@ def test_bad_input_names_its_cause(job, message):
 def test_a_solver_that_overstates_is_caught(monkeypatch, without_heuristics):
     from dataclasses import replace
 
-    family = optsup.ConvexSets([[0, 0], [2, 0], [0, 2], [2, 2], [1, 1]])
+    family = optsup.ConvexSets([[0, 0, 0], [4, 0, 0], [0, 4, 0], [0, 0, 4], [1, 1, 1]])
     honest = family.model
     monkeypatch.setattr(
         family, "model", lambda *given: replace(honest(*given), decode=lambda x: np.zeros(5, bool))

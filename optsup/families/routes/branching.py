@@ -7,8 +7,6 @@ beats some floor, and then a lower floor. Work is rationed in steps, not seconds
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -17,8 +15,8 @@ from optsup.core.arrays import Ints
 from optsup.core.deadline import Deadline, OutOfBudget
 from optsup.core.search import FLOOR, UNLIMITED, UNSPENT, Search
 from optsup.families import costs
-from optsup.families.routes.base import NO_ROWS, Route, Sets, in_turn
-from optsup.families.routes.rival import may_win, race
+from optsup.families.routes.base import Route, Sets, in_turn
+from optsup.families.routes.rival import gap, may_win, race
 
 
 class Branching(Route, ABC):
@@ -26,6 +24,8 @@ class Branching(Route, ABC):
 
     # Columns of the family's model for each point; infinite if the model is never to race.
     model_width = math.inf
+    # How much longer than modelled a step takes, as the tables outgrow the cache.
+    slowdown = 1.0
 
     @abstractmethod
     def branch(self, search: Search, steps: int, deadline: Deadline) -> bool:
@@ -47,7 +47,8 @@ class Branching(Route, ABC):
             return
         family.guess(search)
         if search.patience < math.inf:
-            steps = int(max(0, search.patience - self.least_seconds(search.weights)) / costs.STEP_SECONDS)
+            seconds = max(0, search.patience - self.least_seconds(search.weights))
+            steps = int(seconds / costs.STEP_SECONDS / self.slowdown)
             self._attempt(search, steps // 3)
             list(self._descend(search, steps // 40))
             return
@@ -75,18 +76,20 @@ class Branching(Route, ABC):
         self, search: Search, steps: int, floor: int | None = None, deadline: Deadline | None = None
     ) -> int:
         """The steps that the proof took, at least 1; or 0 if it did not end."""
-        floor, deadline, finished = (
-            search.floor if floor is None else floor,
-            deadline or search.deadline,
-            False,
-        )
-        search.ledger[[FLOOR, UNSPENT]] = floor, steps
-        with suppress(OutOfBudget):
-            finished = not (deadline.expired or search.settled) and self.branch(search, steps, deadline)
-        search.ledger[FLOOR] = search.floor
-        if finished:
-            search.limit(max(search.value, floor))
-        return max(1, steps - int(search.ledger[UNSPENT])) * finished
+        floor, deadline = search.floor if floor is None else floor, deadline or search.deadline
+        if deadline.expired or search.settled:
+            return 0
+        search.ledger[FLOOR] = floor
+        search.ledger[UNSPENT] = steps
+        try:
+            if not self.branch(search, steps, deadline):
+                return 0
+        except OutOfBudget:
+            return 0
+        finally:
+            search.ledger[FLOOR] = search.floor
+        search.limit(max(search.value, floor))
+        return max(1, steps - int(search.ledger[UNSPENT]))
 
     def _descend(self, search: Search, steps: int, deadline: Deadline | None = None) -> Iterator[float]:
         """Lower the bound while each proof takes at most `steps`. Yields forecasts for the whole proof.
@@ -110,18 +113,24 @@ class Branching(Route, ABC):
 
     def _is_hopeless(self, search: Search, forecasts: Iterable[float]) -> bool:
         steps = min([math.inf, *forecasts][-1], self.most_steps())
-        return not search.affords(steps * costs.STEP_SECONDS / costs.FORECAST_MARGIN)
+        # Near the end of a proof, the bound moves too little to forecast from.
+        is_close = gap(search) <= costs.NARROW_GAP or search.cutoff >= costs.CLOSE_SHARE * search.bound
+        return not (is_close or search.affords(steps * costs.STEP_SECONDS / costs.FORECAST_MARGIN))
 
     def heaviest(self, family: Sets, weights: Ints, target: int | None, deadline: Deadline) -> Ints:
-        """Where exact values come at once, they are given even if not asked for."""
-        instantly = partial(self._attempt, steps=costs.INSTANT_STEPS)
-        found, is_instant = [NO_ROWS], target is not None
-        for row in weights[:, None]:
-            if is_instant:
-                bounds = in_turn(instantly, row, None, deadline)
-                is_instant = bool((bounds[:, 0] == bounds[:, 1]).all())
-            found.append(bounds if is_instant else in_turn(family.search, row, target, deadline))
-        return np.concatenate(found)
+        """While exact values come at once they are given; of w and -w in turn, the larger."""
+        found: list[tuple[int, int]] = []
+        mirrors = np.append(False, (weights[1:] == -weights[:-1]).all(axis=1))
+        for row, is_mirror in zip(weights, mirrors.tolist(), strict=False):
+            if target is None:
+                break
+            floor = min(found[-1][0], target - 1) if is_mirror else -UNLIMITED
+            search = Search(row, deadline, floor=floor, needs_set=False)
+            if not (self._attempt(search, costs.INSTANT_STEPS) or search.settled):
+                break
+            found.append((search.value, search.bound))
+        rest = in_turn(family.search, weights[len(found) :], target, deadline)
+        return np.vstack([np.array(found, np.int64).reshape(-1, 2), rest])
 
     def seconds(self, family: Sets, weights: Ints, deadline: Deadline) -> float:
         """A pilot, in which each row need only beat those before it, as a resample must the statistic."""
@@ -133,10 +142,10 @@ class Branching(Route, ABC):
             search = Search(row, deadline, floor=floor, needs_set=False)
             if not spent:
                 family.guess(search)
-            if (
-                not (steps := self._attempt(search, costs.PILOT_STEPS * (1 if spent else 2)))
-                and not search.settled
-            ):
+            steps = self._attempt(search, int(costs.PILOT_STEPS * (1 if spent else 2) / self.slowdown))
+            if not search.settled:
                 return math.inf
             floor, spent = search.cutoff, [*spent, steps]
-        return self.row_seconds(weights[0]) + costs.STEP_SECONDS * float(np.mean(spent[1:] or spent))
+        return self.row_seconds(weights[0]) + costs.STEP_SECONDS * self.slowdown * float(
+            np.mean(spent[1:] or spent)
+        )

@@ -1,6 +1,7 @@
 """Convex sets: a sweep in the plane, and above it branch and bound or lazy rows."""
 
 import math
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -156,6 +157,12 @@ class PolytopeBranching(HullRoute, Branching):
         if search.needs_set and (best.any() or search.value == 0):
             search.offer(unpack(best, self.n_points))
         return finished
+
+    def _is_hopeless(self, search: Search, forecasts: Iterable[float]) -> bool:
+        """The simplices cost the same at any floor, which defeats forecasts. The enclosed points decide."""
+        return super()._is_hopeless(search, forecasts) and not search.affords(
+            self.least_seconds(search.weights)
+        )
 
     def search(self, family: Sets, search: Search) -> None:
         if self._should_branch(search):

@@ -35,6 +35,7 @@ class LevelBranching(_Climbing, Branching):
         super().__init__(chains)
         self.model_width, self._starts = len(chains.top), chains.starts
         self._cells = chains.n_points * int(self._starts[-1])
+        self.slowdown = costs.slowdown(self._cells)
 
     def branch(self, search: Search, steps: int, deadline: Deadline) -> bool:
         chains, before, held = self.chains, search.value, np.zeros(self.chains.n_points, bool)
@@ -52,7 +53,7 @@ class LevelBranching(_Climbing, Branching):
         return bool(finished)
 
     def least_seconds(self, weights: Ints) -> float:
-        return costs.TABLE_SECONDS * self._cells
+        return costs.TABLE_SECONDS * self._cells if self._cells <= 2 * MEMORY_LIMIT else math.inf
 
     def row_seconds(self, weights: Ints) -> float:
         return costs.CALL_SECONDS + costs.LAYOUT_SECONDS * self._cells + 2 * costs.line_seconds(len(weights))

@@ -16,6 +16,7 @@ from optsup.core.search import UNLIMITED, Search
 from optsup.families import costs
 from optsup.families.base import Family
 from optsup.families.routes.base import Route, Sets
+from optsup.families.routes.branching import Branching
 from optsup.families.routes.modelled import ModelRoute
 from optsup.families.view import Alike, View, representatives
 
@@ -85,7 +86,9 @@ class PartByPart(Route):
             return 0.0
         part = self._parts[len(self._parts) // 2]
         making = costs.NODE_SECONDS + costs.PART_SECONDS * len(weights)
-        return len(self._parts) * (making + part.family.route.least_seconds(part.push(weights)))
+        each = part.family.route.least_seconds(part.push(weights))
+        each *= costs.BRANCHING_OVER_TABLES if isinstance(part.family.route, Branching | BestFirst) else 1
+        return len(self._parts) * (making + each)
 
     def seconds(self, family: Sets, weights: Ints, deadline: Deadline) -> float:
         return sum(

@@ -19,9 +19,13 @@ if TYPE_CHECKING:
     from optsup.models.builder import SetModel
 
 
-def _gap(search: Search) -> float:
+def gap(search: Search) -> float:
     """In points of average weight."""
-    return float((search.bound - search.cutoff) / np.abs(search.weights[search.weights != 0]).mean())
+    return (
+        (search.bound - search.cutoff)
+        * np.count_nonzero(search.weights)
+        / float(np.abs(search.weights).sum() or 1)
+    )
 
 
 def may_win(n_cells: float, search: Search) -> bool:
@@ -33,7 +37,7 @@ def may_win(n_cells: float, search: Search) -> bool:
 def race(family: Sets, prove: Callable[[], bool], search: Search, deadline: Deadline) -> bool:
     """`prove()`, with the model beside it. The first to end cancels `deadline`, unless it gave up."""
     model = family.model(search.weights, np.arange(family.n_points), deadline)
-    is_nearly_done = _gap(search) <= costs.NARROW_GAP / 3
+    is_nearly_done = gap(search) <= costs.NARROW_GAP / 3
     if model.program.rows.matrix.nnz > costs.RIVAL_NONZEROS * (5 if is_nearly_done else 1):
         return prove()
     own, went_on = search.branch(search.weights, deadline), True
@@ -44,7 +48,7 @@ def race(family: Sets, prove: Callable[[], bool], search: Search, deadline: Dead
         try:
             went_on = prove()
         finally:
-            if went_on or _gap(own) > costs.NARROW_GAP:
+            if went_on or gap(own) > costs.NARROW_GAP:
                 deadline.cancel()
     if not search.settled:
         solving.result()
@@ -66,7 +70,7 @@ def _solve(family: Sets, model: "SetModel", own: Search, bound_to_beat: int) -> 
         ModelRoute("highs").solve(lambda: model, own)
     own.deadline = deadline
     is_ahead = own.needs_set and own.bound < bound_to_beat
-    if is_ahead or _gap(own) <= costs.NARROW_GAP:
+    if is_ahead or gap(own) <= costs.NARROW_GAP:
         ModelRoute("highs").solve(lambda: model, own)
     if own.settled:
         deadline.cancel()

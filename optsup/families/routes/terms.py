@@ -19,6 +19,7 @@ from optsup.families.routes.branching import Branching
 class TermBranching(Branching):
     def __init__(self, covers: TermCovers, max_terms: int) -> None:
         self._covers, self._most = covers, max_terms
+        self.slowdown = costs.slowdown(covers.most_terms * covers.n_points)
 
     @property
     def model_width(self) -> float:  # type: ignore[override]
