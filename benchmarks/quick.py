@@ -36,9 +36,9 @@ FAMILIES = {
         3,
         lambda X: optsup.apposition(optsup.ConvexSets(X[:, :2]), optsup.Boxes(X[:, 2])),
     ),
-    "balls, plane": (2000, 2, lambda X: optsup.Balls(X)),
-    "balls, 8-d": (2000, 8, lambda X: optsup.Balls(X)),
-    "half-planes": (2000, 2, lambda X: optsup.HalfSpaces(X)),
+    "balls, plane": (2000, 2, optsup.Balls),
+    "balls, 8-d": (2000, 8, optsup.Balls),
+    "half-planes": (2000, 2, optsup.HalfSpaces),
 }
 # The log odds of group 1, before they are scaled to the number of rows.
 EFFECTS = {
@@ -91,9 +91,10 @@ def against_exact(name, rng, draws=60):
     return exact, rough, np.array(shares)
 
 
-def power_and_difference(setting):
+def power_and_difference(setting, wanted):
     header("family", "rows x columns", "exact power", "quick power", "ratio", "D over exact: mean", "least")
-    for name, (n, columns, _) in FAMILIES.items():
+    for name in filter(wanted, FAMILIES):
+        n, columns, _ = FAMILIES[name]
         exact, rough, shares = against_exact(name, setting.rng())
         figures = exact.mean(), rough.mean(), rough.mean() / exact.mean(), shares.mean(), shares.min()
         row(
@@ -102,3 +103,25 @@ def power_and_difference(setting):
             *(f"{it:.2f}" for it in figures[:3]),
             *(f"{it:.3f}" for it in figures[3:]),
         )
+
+
+def level(setting, wanted, runs=20):
+    """Whole tests on random groups, with values rounded to half a deviation so that many rows tie."""
+    header(f"level with ties, {runs} tests each", "share with p <= 0.05", "mean p")
+    rng, pooled = setting.rng(), []
+    for name in filter(wanted, FAMILIES):
+        n, columns, build = FAMILIES[name]
+        family = build(np.round(2 * rng.normal(size=(rows := min(4 * n, 1500), columns))) / 2)
+        options = {"search": "quick", "alternative": "greater", "n_resamples": 99, "rng": rng, "workers": 1}
+        found = [
+            optsup.two_sample_test(family, rng.random(rows) < 0.4, **options).pvalue for _ in range(runs)
+        ]
+        row(name, f"{np.mean(np.array(found) <= 0.05):.2f}", f"{np.mean(found):.2f}")
+        pooled += found
+    if pooled:
+        row(f"all {len(pooled)}", f"{np.mean(np.array(pooled) <= 0.05):.3f}", f"{np.mean(pooled):.2f}")
+
+
+def run(setting, wanted):
+    for job in (power_and_difference, level):
+        job(setting, lambda name, job=job: wanted(f"{job.__name__} {name}"))

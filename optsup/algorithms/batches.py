@@ -24,7 +24,7 @@ def in_lanes(weights: Array) -> Iterator[tuple[Array, int]]:
 
 
 def rounded(weights: Ints) -> tuple[Array, Floats, Mask]:
-    """Each row scaled down until its sums fit 16 bits, or 32 if that is too coarse; its unit; and which fit 16.
+    """Rows scaled down until their sums fit 16 bits (or 32, if that is too coarse), their units, and which.
 
     A row that fits stays as it is. Narrow weights go two to four times as fast, since more fill a vector.
     """

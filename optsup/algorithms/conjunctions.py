@@ -6,7 +6,7 @@ is fixed, so a weighting's result does not depend on those beside it.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +14,9 @@ from optsup.core.arrays import Array, Ints, Mask
 from optsup.core.jit import kernel
 from optsup.core.lanes import add, aligned_empty, both, load, maximum, splat, store, where_greater
 
-_REVISITS = 3
+# Moves after all places are filled, and Python's part in one move, in vector operations.
+_REVISITS, _MOVE_STEPS = 3, 20_000
+_MOST_TRIMS, _TRIM_STEPS = 4, 2 * 10**6
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,7 @@ class Conditions:
     group_of: Ints
     quota: Ints  # The most conditions from each group of variables.
     n_places: int
+    trims: tuple[Ints, ...] = ()
 
     @classmethod
     def of(
@@ -68,42 +71,75 @@ class Conditions:
             n_places,
         )
 
+    def with_trims(self, mass: Ints) -> "Conditions":
+        """With as many more starts as are nearly free, each of mild conditions on different variables.
+
+        From two sharp cuts, single moves seldom reach a set that trims many variables a little.
+        """
+        rng, n_variables = np.random.default_rng(0), len(self.pairs)
+        held = np.bincount(
+            self.bins.ravel(), np.repeat(mass, n_variables), self.first_bin[-1] + self.holds.shape[1]
+        )
+        bins = self.first_bin[self.variable_of, None] + np.arange(self.holds.shape[1])
+        shares = (held[bins] * self.holds).sum(axis=1) / mass.sum()
+        count = min(_MOST_TRIMS, _TRIM_STEPS // self._ascent_steps) if n_variables > 2 else 0
+        trims = np.full((count, self.n_places), -1)
+        for trim in trims:
+            misfit = np.abs(shares - rng.uniform(0.78, 0.93)) + 0.05 * rng.random(len(shares))
+            for place, variable in enumerate(rng.permutation(n_variables)[: self.n_places]):
+                trim[place] = np.where(self.variable_of == variable, misfit, np.inf).argmin()
+        return replace(self, trims=tuple(trims))
+
     @property
     def _n_moves(self) -> int:
-        return self.n_places - bool(self.pairs.any()) + (_REVISITS if self.n_places > 2 else 0)
+        return self.n_places + (_REVISITS if self.n_places > 2 else 0)
+
+    @property
+    def _ascent_steps(self) -> int:
+        return self._n_moves * (2 * self.bins.size + 3 * len(self.holds) + _MOVE_STEPS)
 
     @property
     def steps(self) -> int:
         """Vector operations in one `climb`."""
         counts = np.diff(self.first_condition)
         paired = self.pairs.sum() * len(self.bins) + 2 * counts @ self.pairs @ counts
-        return int(paired + (self._n_moves + 1) * (2 * self.bins.size + 3 * counts.sum()))
+        return int(paired + (1 + len(self.trims)) * self._ascent_steps)
 
     def climb(self, weights: Array) -> tuple[Ints, Array]:
         """For points x lanes of weights: places x lanes of conditions, and -1 at the points inside."""
-        n_bins, dtype = int(self.first_bin[-1]), weights.dtype
-        chosen, inside = np.full((self.n_places, weights.shape[1]), -1), aligned_empty(len(weights), 1, dtype)
-        sums, allowed, found = (
-            aligned_empty(rows, 1, dtype) for rows in (n_bins, n_bins, 2 * len(self.pairs))
+        n_bins, dtype, n_lanes = int(self.first_bin[-1]), weights.dtype, weights.shape[1]
+        sums, allowed, found, inside = (
+            aligned_empty(rows, 1, dtype) for rows in (n_bins, n_bins, 2 * len(self.pairs), len(weights))
         )
         layout = self.first_bin, self.first_condition, self.is_fresh, self.first_added, self.added
-        least, is_paired = np.iinfo(dtype).min, bool(self.pairs.any())
+        least, lanes = np.iinfo(dtype).min, np.arange(n_lanes)
+
+        def mark(chosen: Ints) -> None:
+            _mark(self.bins, self.first_bin, self.variable_of, self.holds, chosen, allowed, inside)
+
+        def ascend(chosen: Ints, first_move: int) -> Array:
+            for move in range(first_move, self._n_moves):
+                place = chosen[move % self.n_places]
+                place[:] = -1
+                mark(chosen)
+                _best_singles(weights, inside, self.bins, *layout, sums, found, least)
+                used = self.group_of[self.variable_of[chosen]][:, None] == self.group_of[:, None]
+                is_free = (used & (chosen >= 0)[:, None]).sum(axis=0) < self.quota[self.group_of, None]
+                variable = np.where(is_free, found[1::2], least).argmax(axis=0)
+                place[:] = self.first_condition[variable] + found[2 * variable, lanes]
+            return found[2 * variable + 1, lanes]
+
+        best, is_paired = np.full((self.n_places, n_lanes), -1), bool(self.pairs.any())
         if is_paired:
             joint = aligned_empty(self.holds.shape[1] * n_bins, 1, dtype)
             _best_pair(weights, self.bins, *layout, self.pairs, joint, sums, found, least)
-            chosen[0] = self.first_condition[found[0]] + found[1]
-        masks = self.bins, self.first_bin, self.variable_of, self.holds, chosen, allowed, inside
-        for move in range(is_paired, is_paired + self._n_moves):
-            place = chosen[move % self.n_places]
-            place[:] = -1
-            _mark(*masks)
-            _best_singles(weights, inside, self.bins, *layout, sums, found, least)
-            used = self.group_of[self.variable_of[chosen]][:, None] == self.group_of[:, None]
-            is_free = (used & (chosen >= 0)[:, None]).sum(axis=0) < self.quota[self.group_of, None]
-            variable = np.where(is_free, found[1::2], least).argmax(axis=0)
-            place[:] = self.first_condition[variable] + found[2 * variable, np.arange(len(place))]
-        _mark(*masks)
-        return chosen, inside
+            best[0] = self.first_condition[found[0]] + found[1]
+        record = ascend(best, is_paired)
+        for trim in self.trims:
+            value = ascend(chosen := np.repeat(trim[:, None], n_lanes, axis=1), 0)
+            best, record = np.where(value > record, chosen, best), np.maximum(value, record)
+        mark(best)
+        return best, inside
 
 
 @kernel
@@ -147,7 +183,7 @@ def _best_singles(
     found: Array,
     least: int,
 ) -> None:
-    """Rows 2v and 2v + 1 of `found` get which of v's conditions is best on the points inside, and its weight."""
+    """Rows 2v and 2v + 1 of `found` get v's best condition on the points inside, and its weight."""
     zero = running = splat(sums, 0)
     for row in range(len(sums)):
         store(sums, row, 0, zero)

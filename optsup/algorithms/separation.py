@@ -10,7 +10,7 @@ from optsup.core.arrays import Array, Floats, Ints, Mask
 from optsup.core.exact import to_floats
 from optsup.core.geometry import enclosing_simplex
 
-# Up to this many points, floats first try to solve the whole problem.
+# Above the plane and up to this many points, floats first try to solve the whole problem.
 _PROPOSED = 50_000
 
 
@@ -74,7 +74,7 @@ class Separator:
             exact = (_typed(self._columns, points[positions]) - middle) / half
             return np.asarray(np.column_stack([exact, [Fraction(1)] * len(exact)]) * signs[positions, None])
 
-        if len(points) <= _PROPOSED:
+        if len(half) > 2 and len(points) <= _PROPOSED:
             from scipy.optimize import nnls
 
             system = np.vstack([rounded.T, np.ones(len(points))])

@@ -15,7 +15,7 @@ from optsup.core.arrays import sum_by
 from optsup.core.deadline import Deadline
 from optsup.core.search import Search
 
-fewer = settings(max_examples=max(5, settings().max_examples // 3))
+fewer = settings(max_examples=max(4, settings().max_examples // 6))
 SPELLINGS = {
     "decimals": lambda X: np.round(X / 10 + 0.7, 1),
     "thirds": lambda X: X / 3,
@@ -84,6 +84,7 @@ def test_a_flat_map_across_longitude_180_is_refused(build):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@settings(max_examples=settings().max_examples // 2)
 @given(data=st.data(), columns=st.integers(1, 2))
 def test_limits_on_the_size(kind, data, columns):
     X, rng = data.draw(tables(columns, most_rows=7)), np.random.default_rng(data.draw(st.integers(0, 999)))

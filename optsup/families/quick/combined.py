@@ -124,7 +124,7 @@ class Both(Rules):
     def refine(self, search: Search) -> None:
         words, weights = self._words, search.weights
         search.offer(self.rough(weights))
-        starts = [words.levels(start) for start in self.starts(weights)[: 3 if len(weights) < 2000 else 1]]
+        starts = [words.levels(start) for start in self.starts(weights)[: min(8, 1 + 3000 // len(weights))]]
         for levels in starts:
             levels[: self._n_other] = 0
         # With all rows on the closed side, the other side's own best set is tried too.

@@ -71,14 +71,15 @@ def _cut_finely(ranks: Ints, mass: Ints, search: Search) -> None:
             search.limit(bound)
 
 
+def _cut_exactly(covers: Covers, search: Search) -> None:
+    members, bound = heaviest_upset(covers, search.weights, search.deadline)
+    search.offer(members)
+    search.limit(bound)
+
+
 def upsets_of_relation(leq: Mask, covers: Covers, mass: Ints) -> Quick:
     """For the upsets of a transitive relation."""
-
-    def finish(search: Search) -> None:
-        members, bound = heaviest_upset(covers, search.weights, search.deadline)
-        search.offer(members)
-        search.limit(bound)
-
+    finish = partial(_cut_exactly, covers)
     above, below = leq.sum(axis=1), leq.sum(axis=0)
     drawn = np.random.default_rng(0).permutation(len(leq))[:_SAMPLED_POINTS]
     heights = dense_ranks(np.column_stack([below, -above, below - above])).T

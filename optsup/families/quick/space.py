@@ -112,7 +112,7 @@ class Polytopes(Quick):
         steps = _TILTING_WORK / (len(weights) * (1 + len(axes) / 20) + _STEP_OVERHEAD)
         each = int(np.clip(steps / (6 * self._most), 4, 20 if self._most > 1 else 150))
         lifted, best = np.column_stack([frame.white, everything]), starts[0]
-        for attempt in range(int(np.clip(steps / (3 * each * min(self._most, 6)), 1, 60))):
+        for attempt in range(int(np.clip(steps / (3 * each * min(self._most, 6)), 1, min(60, 1 + len(weights) // 3)))):
             if search.over:
                 break
             # After the two starts, some faces of the best set are dropped and found anew.

@@ -21,7 +21,7 @@ from optsup.families.quick.vocabulary import Vocabulary
 SECONDS_PER_STEP = 8e-11
 _PLANE_CELLS, _ANGLES, _FINE_ANGLES = 1024, 192, 32
 # Steps for balls of every radius; and for small balls, around up to this many more centres.
-_WIDE_STEPS, _NARROW_STEPS, _NARROW_CENTRES = 2**20, 2**21, 4096
+_WIDE_STEPS, _NARROW_STEPS, _NARROW_CENTRES = 2**22, 2**21, 4096
 # Points that one `refine` sorts, and what a sort costs beside them.
 _SORTING_WORK, _SORT_OVERHEAD = 1e7, 3000
 

@@ -127,6 +127,9 @@ class Binned:
             pairs &= np.random.default_rng(0).random(pairs.shape) < affordable / pairs.sum()
         pairs &= words.n_places > 1
         self.conditions = Conditions.of(codes, holds, pairs, group_of, words.quota, words.n_places)
+        # A start of one condition on each of several variables must keep within the quotas.
+        if n_terms == 1 and words.is_closed.all() and len(words.quota) in (1, len(groups)):
+            self.conditions = self.conditions.with_trims(self._cell_mass)
 
     def _bins(self, depth: Array, mass: Ints) -> Ints:
         return bins_of_ranks(depth, mass, self._most_bins, tails=0.5)
