@@ -31,6 +31,22 @@ def survey(rng):
     )
 
 
+def trial(rng):
+    """A dose that acts cleanly on older non-smokers. Some weights were not recorded."""
+    table = pd.DataFrame(
+        {
+            "age": rng.choice([30, 50, 70], 900),
+            "smoker": rng.random(900) < 0.3,
+            "site": rng.choice(["north", "south", "west"], 900),
+            "dose": rng.uniform(0, 4, 900).round(1),
+            "weight": np.where(rng.random(900) < 0.2, np.nan, rng.normal(75, 12, 900).round()),
+        }
+    )
+    clean = 1.2 * table.dose + 0.3 + rng.normal(0, 0.2, 900)
+    responds = (table.age > 30) & ~table.smoker
+    return table.assign(response=np.where(responds, clean, rng.normal(2, 2, 900)).round(2))
+
+
 if __name__ == "__main__":
-    for make in (trees, survey):
+    for make in (trees, survey, trial):
         make(np.random.default_rng(1)).to_csv(Path(__file__).with_name(f"{make.__name__}.csv"), index=False)

@@ -1,6 +1,5 @@
 """A conditional fit, and risk against coverage."""
 
-import textwrap
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from optsup.plotting.style import BLUE, GREY, LINES, MARKERS, VERMILLION, plain
 from optsup.regression import ConditionalFit, ConditionalRegressor, HeldOut, RiskCoverage
 from optsup.regression.results import Predictions
-from optsup.regression.wording import error_name
+from optsup.regression.wording import error_name, paragraph
 
 _TITLE_WIDTH = 78
 
@@ -49,11 +48,13 @@ def _scatter(fit: ConditionalFit, rows: Predictions, which: str, ax: Any) -> Non
     )
     on_scale = np.concatenate([rows.predicted[~is_off], rows.predicted[rows.covered]])
     if len(on_scale):
+        margin = 0.05 * np.ptp(on_scale) or margin
         ax.set_xlim(on_scale.min() - margin, on_scale.max() + margin)
     parts = [f"IF {fit.condition}", f"THEN {fit.target} = {fit.rule}"]
     if fit.verdict and not fit.validated:
-        parts.insert(0, fit.verdict)
-    title = "\n".join(textwrap.fill(part, _TITLE_WIDTH, max_lines=3, placeholder=" ...") for part in parts)
+        parts.insert(0, fit.verdict.partition(", so this is")[0].removesuffix(".") + ".")
+    wrapped = (paragraph(part, _TITLE_WIDTH).splitlines() for part in parts)
+    title = "\n".join("\n".join(lines[:3]) + " ..." * (len(lines) > 3) for lines in wrapped)
     ax.set_title(plain(title), loc="left", fontsize="small")
     # Below the axes, where it hides no point.
     legend = ax.legend(

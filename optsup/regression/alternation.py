@@ -105,11 +105,13 @@ class Ladder:
 def search(problem: Problem, starts: Floats, most_terms: int, deadline: Deadline) -> Ladder:
     """Start 0 is the global fit."""
     plain = Pricing.plain(problem, starts[0])
-    shortlist = _shortlist(Alternation(problem, plain, deadline), starts, most_terms)
+    shortlist = _shortlist(Alternation(problem, plain, deadline), starts, most_terms, len(starts))
     narrow = replace(problem, cover=problem.cover.among(shortlist))
     alternation = Alternation(narrow, plain, deadline)
     rungs = alternation.climb(starts, most_terms)
-    sharp = next((slots for slots, rung in rungs.items() if is_sharp(narrow, rung.rule, rung.terms)), None)
+    close = [slots for slots, rung in rungs.items() if rung.score <= _CLOSE * rungs[max(rungs)].score]
+    tried = dict.fromkeys([*close, *rungs])
+    sharp = next((slots for slots in tried if is_sharp(narrow, rungs[slots].rule, rungs[slots].terms)), None)
     if not sharp and (smooth := plain.smoothed(problem)) != plain and not deadline.expired:
         alternation = Alternation(narrow, smooth, deadline)
         rungs = alternation.climb(starts, most_terms)
@@ -119,7 +121,7 @@ def search(problem: Problem, starts: Floats, most_terms: int, deadline: Deadline
         [alternation.pair(rung, shortlist) for rung in rungs.values()],
         alternation.pricer.pricing,
         list(rungs).index(usual),
-        bool(sharp) and rungs[usual].score <= _CLOSE * rungs[max(rungs)].score,
+        sharp in close,
     )
 
 
@@ -127,7 +129,7 @@ def pairs_from(
     problem: Problem, starts: Floats, pricing: Pricing, ladder: Sequence[int], deadline: Deadline
 ) -> list[Pair]:
     """The best pair for each of the numbers of terms in `ladder`."""
-    shortlist = _shortlist(Alternation(problem, Pricing(pricing.knee), deadline), starts, max(ladder))
+    shortlist = _shortlist(Alternation(problem, Pricing(pricing.knee), deadline), starts, max(ladder), 1)
     alternation = Alternation(replace(problem, cover=problem.cover.among(shortlist)), pricing, deadline)
     found: list[Iterate] = []
     for slots in ladder:
@@ -146,13 +148,13 @@ def _ladder(most: int) -> list[int]:
     return sorted({most, *(rung for rung in rungs if rung < most)})
 
 
-def _shortlist(alternation: Alternation, starts: Floats, most_terms: int) -> Ints:
-    """Of many terms, those that are cheap under some start, or under the rule that it leads to."""
+def _shortlist(alternation: Alternation, starts: Floats, most_terms: int, n_followed: int) -> Ints:
+    """Of many terms, those that are cheap under some start, or the rules that the first starts lead to."""
     cover, kept = alternation.problem.cover, []
     if len(cover.bits) <= _MANY_TERMS:
         return np.arange(len(cover.bits))
-    for start in starts:
-        for rule in (start, alternation.run(start, min(most_terms, 4)).rule):
+    for i, start in enumerate(starts):
+        for rule in [start, alternation.run(start, min(most_terms, 4)).rule] if i < n_followed else [start]:
             kept.append(cheapest(cover.tally(alternation.pricer.prices(rule)), cover.needed))
         if alternation.deadline.expired:
             break

@@ -9,6 +9,7 @@ from optsup.algorithms.subsets import first_rows
 from optsup.core.arrays import Floats, Ints
 from optsup.core.bitsets import sizes
 from optsup.core.deadline import Deadline
+from optsup.core.terms import MAX_TERMS
 from optsup.regression.fitting import grams
 from optsup.regression.problem import Problem
 
@@ -43,14 +44,16 @@ class TermFits:
         return np.array(list(dict.fromkeys(terms))[:count])
 
 
-def fit_terms(problem: Problem, rng: np.random.Generator, deadline: Deadline) -> TermFits:
-    """Fit the terms that are large enough, each on a sample of its rows."""
+def fit_terms(
+    problem: Problem, rng: np.random.Generator, deadline: Deadline, most: int = MAX_TERMS
+) -> TermFits:
+    """Fit up to `most` of the terms that are large enough, each on a sample of its rows."""
     cover, unknowns, columns = problem.cover, math.ceil(problem.n_spent), problem.width + 1
     counts = sizes(cover.bits)
     terms = np.flatnonzero(counts >= min(max(unknowns + 3, cover.needed / 16), counts[0]))
     depth = min(max(256, 4 * min(unknowns, 8 * problem.n_unknowns)), int(counts[0]))
     affordable = max(16, int(_WORK / (depth * max(columns, 32) ** 2)))
-    terms = np.append(0, rng.permutation(terms[1:])[:affordable])
+    terms = np.append(0, rng.permutation(terms[1:])[: min(affordable, most)])
     step, errors = max(1, _BATCH_CELLS // (depth * columns)), []
     for start in range(0, len(terms), step):
         bits = cover.bits[terms[start : start + step]]

@@ -19,11 +19,13 @@ from optsup.regression.term_fits import fit_terms
 
 _FOLDS = 5
 _STARTS = 4
+_FITTED_TERMS = 600
 _MORE_TERMS = 1.5  # Standard errors by which another number of terms must beat the usual one.
 # A lucky condition is found again in fold after fold, so in noise the evidence has a standard deviation near
-# 1.5 and a long upper tail. In simulation about 3% of it lies past this.
-_SIGNIFICANT = 2.8
-_LEEWAY = 0.5
+# 1.5 and a long upper tail. In simulation about 4% of it lies past this.
+_SIGNIFICANT = 2.6
+_LEEWAY = 1.0  # Squares have less power than tempered losses.
+_SPARE_VALUES = 6
 ENOUGH_ROWS = 1000  # Held-out rows that fix the coverage of a 90% interval to about one point.
 
 
@@ -73,13 +75,15 @@ class Validation:
 
         def lead(own: Floats, rival: Floats) -> float:
             gains = (rival - rival.mean()) * covered.mean() - (own - rival.mean()) * covered
-            return float(gains.sum() / (self._spread(gains) or 1))
+            # A cover with lucky losses has a lucky spread too, so that of all rows is a floor.
+            floor = self._spread(rival - rival.mean()) * covered.std()
+            return float(gains.sum() / (max(self._spread(gains), floor) or 1))
 
         own, overall = _tempered(self.errors[candidate], self.errors[-1])
         # Tempered losses reward a rule for leaning towards the mode, so plain squares must roughly agree.
-        cap = np.quantile(self.errors[-1], 0.95) or self.errors[-1].max()
-        squares = np.minimum(self.errors[[candidate, -1]], cap) ** 2
-        return min(lead(own, overall), lead(own, own), lead(*squares) + _LEEWAY)
+        cap = 2 * np.quantile(self.errors[-1], 0.95) or self.errors[-1].max()
+        in_squares, over_rest = lead(*np.minimum(self.errors[[candidate, -1]], cap) ** 2), lead(own, own)
+        return min(lead(own, overall), over_rest, in_squares + _LEEWAY, (in_squares + over_rest) / 2)
 
     def confirms(self, candidate: int) -> bool:
         return self.evidence(candidate) > _SIGNIFICANT
@@ -99,7 +103,12 @@ def is_beyond_chance(problem: Problem, pair: Pair, global_rule: Floats) -> bool:
 
     A mean of n losses falls t below its expectation with probability at most exp(-n t^2 / (2 E[loss^2])),
     whatever their distribution. That is set against the number of conditions and, roughly, of rules.
+    An exact fit to many more different values than it has coefficients needs no such count.
     """
+    if not pair.error:
+        values = np.unique(problem.table[problem.cover.rows(pair.terms), -1])
+        if len(values) >= problem.n_unknowns + _SPARE_VALUES:
+            return True
     own, overall = _tempered(problem.residuals(pair.rule), problem.residuals(global_rule))
     rival, size = min(own, overall, key=np.mean), pair.size / problem.repeats
     lead = max(rival.mean() - own[problem.cover.rows(pair.terms)].mean(), 0)
@@ -119,7 +128,7 @@ def validate_search(
         sizes = (int(problem.cover.rows(pair.terms)[rows].sum()) or 1 for pair in ladder.pairs)
         part = replace(part, cover=replace(part.cover, needed=min(part.cover.needed, *sizes)))
         squares = part.in_squares()
-        hints = fit_terms(part, rng, deadline).promising(part, _STARTS)
+        hints = fit_terms(part, rng, deadline, _FITTED_TERMS).promising(part, _STARTS)
         starts = np.array(squares.own_rules(np.union1d([0], hints)))
         return part, pairs_from(squares, starts, ladder.pricing, ladder.slots, deadline)
 

@@ -37,21 +37,21 @@ def format_rule(coefficients: Mapping[str, float], intercept: float, spread: flo
     return text[2:] if text[0] == "+" else f"-{text[2:]}"
 
 
-def paragraph(text: str) -> str:
+def paragraph(text: str, width: int = WIDTH) -> str:
     """`text` within the width, broken before an OR or a summand where there is one."""
     lines = [""]
-    for piece in _pieces(text):
-        if lines[-1] and len(lines[-1]) + len(piece) >= WIDTH:
+    for piece in _pieces(text, width):
+        if lines[-1] and len(lines[-1]) + len(piece) >= width:
             lines.append(" ")
         lines[-1] += f" {piece}" if lines[-1] else piece
     return "\n".join(lines)
 
 
-def _pieces(text: str) -> Sequence[str]:
+def _pieces(text: str, width: int) -> Sequence[str]:
     pieces, depth = [""], 0
     for word in text.split(" "):
         if word in ("OR", "+", "-") and depth <= 0:
             pieces.append("")
         pieces[-1] += f" {word}" if pieces[-1] else word
         depth += word.count("(") + word.count("[") - word.count(")") - word.count("]")
-    return [part for piece in pieces for part in textwrap.wrap(piece, WIDTH - 2, break_on_hyphens=False)]
+    return [part for piece in pieces for part in textwrap.wrap(piece, width - 2, break_on_hyphens=False)]

@@ -67,6 +67,11 @@ def test_a_condition_that_is_returned_on_request_is_called_luck():
         assert "luck" in str(model).splitlines()[0]
 
 
+def test_an_exact_segment_is_found_in_very_few_rows():
+    X, y = trial(0, 24, quiet=0)
+    assert fitted(X[["dose", "smoker"]], y, sparsity=1).condition_ == "NOT smoker"
+
+
 def test_a_faint_segment_is_still_found():
     X, y = trial(0, 1000, quiet=0.6)
     model = fitted(X, y)
