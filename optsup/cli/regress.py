@@ -146,15 +146,10 @@ def _load(options: dict[str, Any]) -> tuple[Any, Any, Any, int]:
         )
     options["all_columns"] |= not (columns or (options["condition_columns"] and options["predictors"]))
     needed = [target, weights] if weights else [target]
-    loaded = load(options, [*needed, *roles], allow_missing=True)
+    loaded = load(
+        options, [*needed, *roles], allow_missing=True, complete=needed, drop_flag="--drop-missing-target"
+    )
     if loaded.frame.shape[1] == len(needed):
         raise InputError(f"There is no column to use besides the target {target!r}.")
-    gaps = loaded.frame[needed].isna()
-    lacking = gaps.any(axis=1)
-    if not options.pop("drop_missing_target") and lacking.any():
-        raise InputError(
-            f"Column {gaps.any().idxmax()!r} has a missing value in row {lacking.idxmax()} "
-            f"({lacking.sum():,} in all). --drop-missing-target drops those rows alone."
-        )
-    frame, n_dropped = loaded.frame[~lacking], loaded.n_dropped + int(lacking.sum())
-    return frame.drop(columns=needed), frame[target], frame[weights] if weights else None, n_dropped
+    frame = loaded.frame
+    return frame.drop(columns=needed), frame[target], frame[weights] if weights else None, loaded.n_dropped

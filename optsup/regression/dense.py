@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from optsup.core.arrays import Floats, Ints
 from optsup.core.bitsets import sizes
-from optsup.core.deadline import Deadline
+from optsup.core.deadline import Deadline, OutOfBudget
 from optsup.regression.covering import ratio_cover
 from optsup.regression.fitting import grams
 from optsup.regression.lists import RuleList
@@ -45,8 +45,6 @@ def recentre(
             centres = padded_decomposition(rules, reach, rng)
             for centre in np.unique(centres):
                 members = np.flatnonzero(centres == centre)
-                if deadline.expired:
-                    return terms, rules
                 if losses.sizes[terms[members]].sum() >= needed:
                     local = losses[terms[members]].about(rules[centre])
                     moves = soft_regression(local, needed, reach + radius, spread, deadline)[0]
@@ -61,13 +59,31 @@ def recentre(
 
 
 def dense_list(problem: Problem, fits: TermFits, rng: np.random.Generator, deadline: Deadline) -> RuleList:
+    """The clusters' rules, or single terms' rules where there are none."""
+    try:
+        listed, cause = _cluster_rules(problem, fits, rng, deadline), "no cluster of terms agreed on a rule"
+    except OutOfBudget:
+        listed, cause = [], "the clustering ran out of time"
+    if not listed:
+        own = problem.own_rules(fits.promising(problem, 8))
+        return RuleList(np.array(own), f"{cause}, so single terms' rules were used")
+    if len(fits.terms) > MOST_TERMS:
+        return RuleList(np.array(listed), f"only the {MOST_TERMS} best-fitting terms were clustered")
+    return RuleList(np.array(listed))
+
+
+def _cluster_rules(
+    problem: Problem, fits: TermFits, rng: np.random.Generator, deadline: Deadline
+) -> list[Floats]:
     """One rule for each heavy cluster of terms, refitted on the ratio cover from that cluster."""
+    deadline.check()
     cover, terms = problem.cover, fits.terms[:MOST_TERMS]
     centre, scale = problem.table.mean(axis=0), problem.table.std(axis=0)
     centre[0], scale[scale < 1e-14] = 0, 1
     standard = (problem.table - centre) / scale
     moments = np.array([grams(standard[cover.rows(term[None])]) for term in terms])
     losses = Quadratics(moments[:, :-1, :-1], moments[:, -1, :-1], sizes(cover.bits[terms]).astype(float))
+    deadline.check()
     radii = _radii(losses, fits.risks[0] / scale[-1] ** 2)
     listed = []
     for spread in _SPREADS:
@@ -79,14 +95,7 @@ def dense_list(problem: Problem, fits: TermFits, rng: np.random.Generator, deadl
             near = terms[alive[distances[kept] <= 3]]
             chosen = near[ratio_cover(cover.among(near), problem.losses(rule))]
             listed.append(problem.quick_fit(cover.rows(chosen)) if len(chosen) else rule)
-    if not listed:
-        own = [problem.quick_fit(cover.rows(term[None])) for term in fits.promising(problem, 8)]
-        return RuleList(
-            np.array(own), "no cluster of terms agreed on a rule, so single terms' rules were used"
-        )
-    if len(fits.terms) > MOST_TERMS:
-        return RuleList(np.array(listed), f"only the {MOST_TERMS} best-fitting terms were clustered")
-    return RuleList(np.array(listed))
+    return listed
 
 
 def _radii(losses: Quadratics, variance: float) -> tuple[float, float]:

@@ -21,7 +21,6 @@ from optsup.regression.base import ListRegressor
 from optsup.regression.conformal import Calibration, around
 from optsup.regression.fingerprints import fingerprints, seen_rows
 from optsup.regression.formulas import Formula
-from optsup.regression.hinges import bent
 from optsup.regression.inputs import Sample, require_level
 from optsup.regression.methods import Run
 from optsup.regression.posing import Vocabulary
@@ -138,7 +137,7 @@ class ConditionalRegressor(ListRegressor):
         """
 
         def work(sample: Sample, run: Run, vocabulary: Vocabulary) -> None:
-            problem, found = run.problem, run.best_pair()
+            problem, overall, found = run.problem, run.overall, run.best_pair()
             reporter = Reporter(run, vocabulary)
             pair = reporter.reweighted(found, run.deadline)
             reporter.require_limit(pair)
@@ -151,9 +150,10 @@ class ConditionalRegressor(ListRegressor):
             }
             self.coef_ = np.array([slopes.get(name, 0.0) for name in self._names])
             self.intercept_ = self.result_.intercept
-            overall = reporter.reweighted(bent(problem, run.global_pair), run.deadline)
-            self._global: Formula | None = reporter.formula(overall)
+            self._global: Formula | None = reporter.formula(reporter.reweighted(overall, run.deadline))
             self._fingerprints = fingerprints([sample.y, *(column for _, column in sample.X.items())])
+            if sample.weights is not None:
+                self._fingerprints = self._fingerprints[sample.weights > 0]
             self._calibration = None
             if run.scores is not None and (len(run.scores) or not run.deadline.expired):
                 # The rule was not chosen to suit the uncovered rows, so their errors need no validation.

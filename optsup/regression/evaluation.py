@@ -68,9 +68,10 @@ def held_out(
     (True, 100, 0.0)
     """
     sample = _checked(model, X, y, conditions, sample_weight, test_size, confidence_level)
-    if model.__sklearn_is_fitted__() and not (seen := model._has_seen(sample)).all():
-        rows = replace(sample, X=model._new_rows(X))
-        return _measured(model, rows[~seen], False, int(seen.sum()), confidence_level)
+    if model.__sklearn_is_fitted__():
+        rows = replace(sample, X=model._new_rows(X)).without_weightless()
+        if not (seen := model._has_seen(rows)).all():
+            return _measured(model, rows[~seen], False, int(seen.sum()), confidence_level)
     train, test = _split(sample, test_size, model.random_state)
     return _measured(_fitted(model, train), test, True, 0, confidence_level)
 
@@ -152,9 +153,7 @@ def _fitted(model: ConditionalRegressor, rows: Sample, **options: Any) -> Condit
 def _measured(
     model: ConditionalRegressor, test: Sample, refitted: bool, n_seen: int, level: float
 ) -> HeldOut:
-    test, p = test.without_weightless(), model.result_.p
-    if not len(test):
-        raise InputError("Every row that the model was not fitted to has a weight of zero. Give other rows.")
+    p = model.result_.p
     observed, weights = test.y.to_numpy(), np.ones(len(test)) if test.weights is None else test.weights
     predicted, covered = model._formula(test.X), model._covers(test.X, test.conditions)
     overall = None if model._global is None else model._global(test.X)

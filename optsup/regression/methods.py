@@ -97,6 +97,11 @@ class Run:
     def fits(self) -> TermFits:
         return fit_terms(self.problem, self.rng, self.deadline)
 
+    @cached_property
+    def overall(self) -> Pair:
+        """The global fit, with hinges if the rules may have them."""
+        return bent(self.problem, self.global_pair, self.deadline)
+
     @property
     def is_trivial(self) -> bool:
         problem = self.problem
@@ -122,7 +127,7 @@ class Run:
             self._validated(Ladder([slots], [pair], pricing, 0, is_sharp(problem, pair.rule, pair.terms)))
         if self.scores is None:
             self.scores = validation.validate_rule(problem, pair, deadline).scores(0)
-        return bent(problem, pair)
+        return self.overall if pair is self.global_pair else bent(problem, pair, deadline)
 
     def _conditional_pair(self) -> Pair:
         problem, name = self.problem, self.method.name

@@ -32,16 +32,22 @@ class ReferenceClasses:
         self._calibration: list[tuple[ClassErrors, Floats]] | None = None
         self.only: Pair | None = None  # The global fit, where it is every query's class.
         if run.is_trivial:
-            run.is_real, self.only = False, bent(problem, run.global_pair)
+            run.is_real, self.only = False, run.overall
             return
         hints = run.fits.promising(problem, 24 if method.searches else 12)
         if method.searches:
             best = run.searched()[0] if validate else run.ladder().pairs[-1]
             if run.falls_back:
-                self.only = bent(problem, run.global_pair)
+                self.only = run.overall
                 return
             cover = replace(cover, slots=int(method.max_terms or max(_SEARCH_TERMS, len(best.terms))))
-            rules = np.array([best.rule, run.global_pair.rule, *problem.own_rules(hints)])
+            rules = np.array(
+                [
+                    best.rule,
+                    run.global_pair.rule,
+                    *problem.own_rules(hints[: 0 if run.deadline.expired else None]),
+                ]
+            )
         else:
             rules = run.listed(hints, _MOST_RULES)
         self._problem, self._rules = replace(problem, cover=cover), rules
@@ -170,7 +176,7 @@ class ReferenceClasses:
         problem, anchor = self._problem, int(pair.terms[0])
         better = pair if self._name == "mip" else polished(self._name, problem, pair, deadline, anchor)
         better = replace(better, terms=simplified(problem.cover, better.terms, int(better.terms[0])))
-        better = bent(problem, problem.refit(better, deadline))
+        better = bent(problem, problem.refit(better, deadline), deadline)
         if not deadline.expired:
             self._refits[pair] = better
         return better

@@ -22,9 +22,9 @@ _BENT = "The hinges max(0, ...) are shrunk towards zero."
 _STEADIED = "Uncovered rows helped to fit the rule, at a tenth of the weight."
 
 
-def _verdict(run: Run, is_global: bool) -> str:
+def _verdict(run: Run, is_global: bool, global_error: float) -> str:
     if run.is_trivial:
-        if run.global_pair.error == 0:
+        if global_error == 0:
             return "No condition is needed: the global fit is exact."
         if len(run.problem.cover.bits) == 1:
             return "No condition can be made from these columns, so this is the global fit."
@@ -48,7 +48,10 @@ class Reporter:
         self._guaranteed = run.guaranteed and not stopped
         self._notes = (*run.notes, STOPPED) if stopped else tuple(run.notes)
         self._is_real = run.is_real
-        self._verdicts: tuple[str, str] | None = _verdict(run, False), _verdict(run, True)
+        self._verdicts: tuple[str, str] | None = (
+            _verdict(run, False, self._global_error),
+            _verdict(run, True, self._global_error),
+        )
 
     def reweighted(self, pair: Pair, deadline: Deadline) -> Pair:
         """The pair's rule and error under the user's exact weights, which the search saw only rounded."""

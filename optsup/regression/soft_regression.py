@@ -38,12 +38,18 @@ class Quadratics:
 
 
 def ellipsoid_fit(
-    losses: Quadratics, weights: Floats, penalty: float, radius: float, tolerance: float = 1e-7
+    losses: Quadratics,
+    weights: Floats,
+    penalty: float,
+    radius: float,
+    tolerance: float = 1e-7,
+    deadline: Deadline | None = None,
 ) -> tuple[Floats, Floats]:
     """Rules w_t and a matrix Y that minimise sum weight * loss + penalty * tr(Y), where w_t w_t' <= Y.
 
     This semidefinite program needs no SDP solver. With Y = FF' each rule is F times a point of the unit
-    ball, found by a trust-region step. What is left is a smooth function of F, for L-BFGS.
+    ball, found by a trust-region step. What is left is a smooth function of F, for L-BFGS. Past the
+    deadline it raises `OutOfBudget`.
     """
     width = losses.b.shape[1]
     # In these units F starts as the identity, and the objective is of order one.
@@ -54,6 +60,8 @@ def ellipsoid_fit(
         return ball_minima(factor.T @ a @ factor, b @ factor, multipliers)
 
     def value_and_gradient(flat: Floats) -> tuple[float, Floats]:
+        if deadline:
+            deadline.check()
         factor = flat.reshape(width, width)
         inner = points(factor)
         rules = inner @ factor.T
@@ -98,8 +106,8 @@ def soft_regression(
     share = min(needed / mass, 1)
     penalty, weights = math.sqrt(8 * share) * mass * spread / radius, np.ones(len(losses.sizes))
     for _ in range(_MOST_REWEIGHTINGS):
-        rules, shape = ellipsoid_fit(losses, weights, penalty, radius)
-        if np.trace(shape) <= 6 * radius**2 / share or deadline.expired:
+        rules, shape = ellipsoid_fit(losses, weights, penalty, radius, deadline=deadline)
+        if np.trace(shape) <= 6 * radius**2 / share:
             break
         gaps = coalition_gaps(losses, rules, needed)
         if (worst := gaps[weights > 0].max(initial=0)) == 0:

@@ -27,9 +27,10 @@ def whole_segment(cover: Cover, losses: Floats, chosen: Ints, repeats: float) ->
     spread = min(inside.std(), 2 * level)
     # Few of all terms pass this by chance.
     tolerance = spread * math.sqrt(repeats * (2 * math.log(len(cover.bits)) + 4))
+    drift = max(_DRIFT, 1 + 3 * math.sqrt(2 * repeats / len(inside)))  # Few rows can be luckier.
     for _ in range(_MOST_ADDED):
         rows = cover.rows(chosen)
-        if losses[rows].mean() > _DRIFT * level:
+        if losses[rows].mean() > drift * level:
             break
         new, totals = cover.tally(losses, pack(~rows))
         # A handful of rows can fit by chance, unless the fit is exact.

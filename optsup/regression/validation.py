@@ -159,7 +159,7 @@ def _validate(
         pairs.append(part.pair(part.quick_fit(part.cover.active), np.zeros(1, np.int64)))
         table, truth = problem.table[held_out], problem.truth[held_out]
         for i, pair in enumerate(pairs):
-            pair = part.refit(pair, deadline) if math.isinf(part.p) else bent(part, pair)
+            pair = part.refit(pair, deadline) if math.isinf(part.p) else bent(part, pair, deadline)
             errors[i, held_out], covered[i, held_out] = part.errors(pair, table), part.holds(pair, truth)
         done |= held_out & (not deadline.expired)
         so_far = Validation(errors[:, done], covered[:, done], problem.observations[done])

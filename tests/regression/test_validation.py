@@ -104,6 +104,12 @@ def test_a_fitted_model_is_measured_as_it_is_on_new_rows():
     assert "Left out: 50 rows" in str(mixed)
 
 
+def test_rows_without_weight_were_not_seen():
+    X, y = trial(0)
+    result = held_out(fitted(X, y, sample_weight=np.arange(600) < 400), X, y)
+    assert (result.refitted, result.n_seen, result.n_held_out) == (False, 400, 200)
+
+
 def test_on_its_own_rows_a_fitted_model_is_refitted_to_some_and_says_so():
     X, y = trial(0)
     model = fitted(X, y)
