@@ -45,8 +45,8 @@ def discs(X, y, resamples):
     import pyscan
 
     def best(labels):
-        """Its discs pass through three points of a net; a net of 30 is a rough search, and its quickest."""
-        net = [pyscan.Point(*point, 1.0) for point in X[:30].tolist()]
+        """Its discs pass through three points of a net. This net gives as many as optsup searches."""
+        net = [pyscan.Point(*point, 1.0) for point in X[: round((3 * len(X) ** 2) ** (1 / 3))].tolist()]
         cases, everyone = (
             [pyscan.WPoint(1.0, *point, 1.0) for point in it.tolist()] for it in (X[labels], X)
         )
@@ -68,7 +68,7 @@ def subgroup(table, y):
 
     def job():
         selectors = ps.create_selectors(frame, ignore=["target"])
-        task = ps.SubgroupDiscoveryTask(frame, target, selectors, result_set_size=1, depth=13, qf=quality)
+        task = ps.SubgroupDiscoveryTask(frame, target, selectors, result_set_size=1, depth=6, qf=quality)
         return ps.DFS(ps.BitSetRepresentation).execute(task).results[0][0]
 
     return job

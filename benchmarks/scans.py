@@ -164,30 +164,24 @@ def speed(setting):
     header("job", "optsup", "peer", "its time", "ratio")
     X, y = rng.random((1000, 2)), rng.random(1000) < 0.3
     ours, _ = warm(lambda: optsup.scan(optsup.Balls(X), y, n_resamples=999, rng=0, workers=1))
-    theirs = 50 * setting.peer("discs", X=X, y=y, resamples=19)[0]
-    peer = "pyscan-stats, 50 times 20 searches"
+    theirs = 200 * setting.peer("discs", X=X, y=y, resamples=4)[0]
+    peer = "pyscan-stats, 200 times 5 searches"
     row("discs, 1,000 points, 999 resamples", duration(ours), peer, duration(theirs), times(theirs / ours))
 
-    table = setting.read("credit-g")
-    text = table.drop(columns="class").select_dtypes(exclude="number")
-    codes = np.column_stack([pd.factorize(column)[0] for _, column in text.items()])
-    outcomes = {
-        "binary": (table["class"] == "bad").to_numpy(),
-        "numeric": table.credit_amount.to_numpy(float),
+    credit, mushroom = setting.read("credit-g"), setting.read("mushroom")
+    jobs = {
+        "credit-g, binary": (credit, (credit["class"] == "bad").to_numpy()),
+        "credit-g, binary, permuted": (credit, rng.permutation(credit["class"] == "bad")),
+        "credit-g, numeric": (credit, credit.credit_amount.to_numpy(float)),
+        "mushroom, binary": (mushroom, (mushroom["class"] == "p").to_numpy()),
     }
-    for kind, y in outcomes.items():
-        options = {"alternative": "greater", "max_share": 1, "min_size": 1, "n_resamples": 0, "workers": 1}
-        ours, _ = warm(
-            lambda y=y, options=options: optsup.scan(optsup.Extents.from_table(text), y, **options)
-        )
+    options = {"alternative": "greater", "max_share": 1, "min_size": 1, "n_resamples": 0, "workers": 1}
+    for name, (table, y) in jobs.items():
+        text = table.drop(columns="class").select_dtypes(exclude="number")
+        codes = np.column_stack([pd.factorize(column)[0] for _, column in text.items()])
+        ours, _ = warm(lambda text=text, y=y: optsup.scan(optsup.Extents.from_table(text), y, **options))
         theirs, _ = setting.peer("subgroup", table=codes, y=y)
-        row(
-            f"best rule, credit-g, {kind}",
-            duration(ours),
-            "pysubgroup",
-            duration(theirs),
-            times(theirs / ours),
-        )
+        row(f"best rule, {name}", duration(ours), "pysubgroup", duration(theirs), times(theirs / ours))
 
 
 def default_scan(setting):

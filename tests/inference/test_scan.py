@@ -158,12 +158,13 @@ def test_level(kind):
     assert rejected <= binom.ppf(0.99, 40, 0.1)
 
 
-def test_a_strong_cluster_does_not_make_the_rest_look_low():
+@pytest.mark.parametrize("build", [optsup.Boxes, lambda x: optsup.union(optsup.Boxes(x), optsup.Orthants(x))])
+def test_a_strong_cluster_does_not_make_the_rest_look_low(build):
     rng, x, extra = RNG(0), np.arange(60), 0
-    for _ in range(20):
+    for _ in range(15):
         y = rng.poisson(np.where(x < 5, 200, 10))
         options = {"alternative": "two-sided", "n_resamples": 99, "rng": rng, "workers": 1}
-        first, *others = optsup.scan(optsup.Boxes(x), y, population=np.ones(60), **options).regions
+        first, *others = optsup.scan(build(x), y, population=np.ones(60), **options).regions
         assert (
             first.description == "x0 <= 4"
             and first.confidence_interval(0.999).low < 20 < first.confidence_interval(0.999).high

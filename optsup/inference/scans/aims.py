@@ -63,13 +63,17 @@ class Aim:
         return replace(likelihood, squares=max((amount**2 / size).sum() - amount.sum() * likelihood.rate, 1))
 
     def ratios(self, drawn: Ints, deadline: Deadline, used: Mask | None = None) -> Floats:
-        """Rows x steps. With `used`, of the sets that avoid those rows, and also judged without them."""
-        ladder, amounts = self.ladder, self.own(drawn)
-        banned = None if used is None else mask_of(ladder.searcher.cells.of_row[used], len(ladder.size))
-        lines = ladder.lines(amounts, deadline, banned)
-        ratios = ladder.ratios(*lines, replace(ladder.likelihood, total=amounts[: len(lines[0])].sum(axis=1)))
-        return (
-            ratios if used is None else np.minimum(ratios, ladder.ratios(*lines, self.among_the_rest(used)))
+        """Rows x steps. With `used`: of the sets that avoid those rows, as if the rows were not there."""
+        ladder, amounts, banned = self.ladder, self.own(drawn), None
+        if used is not None:
+            banned = mask_of(ladder.searcher.cells.of_row[used], len(ladder.size))
+            if not ladder.size[~banned].any():
+                return np.zeros((len(drawn), 1))
+            rest = self.among_the_rest(banned[ladder.searcher.cells.of_row])
+            ladder, amounts = replace(ladder, size=ladder.size * ~banned, likelihood=rest), amounts * ~banned
+        slopes, heights = ladder.lines(amounts, deadline, banned)
+        return ladder.ratios(
+            slopes, heights, replace(ladder.likelihood, total=amounts[: len(slopes)].sum(axis=1))
         )
 
 
@@ -101,6 +105,10 @@ class LadderScore:
         best = self.by_family(drawn, deadline).max(axis=1)
         return np.column_stack([best, best])
 
+    def measured(self, aim: Aim, ratio: float) -> float:
+        family = self.aims.index(aim) * self.n_families // len(self.aims)
+        return float(((np.full(self.n_families, ratio) - self.centre) / self.spread)[family])
+
     def ranked(self, observed: Ints, used: Mask | None) -> list[tuple[float, Aim]]:
         """Each aim with its score, best first."""
         scores = ((self._by_aim(observed[None], Deadline(), used)[0].T - self.centre) / self.spread).T.ravel()
@@ -120,19 +128,24 @@ class RatioScore:
         low, high = np.zeros((2, len(drawn)))
         for aim in self.aims:
             amounts = aim.own(drawn)
-            ceilings = aim.ladder.ceilings(amounts, *aim.ladder.lines(amounts, deadline))
-            drawn, low, high = (it[: len(ceilings)] for it in (drawn, low, high))
+            slopes, heights = aim.ladder.lines(amounts, deadline)
+            drawn, low, high = (it[: len(slopes)] for it in (drawn, low, high))
             if not len(drawn):
                 break
+            ceilings = aim.ladder.ceilings(amounts, slopes, heights)
             for row in np.flatnonzero((ceilings >= np.maximum(low, self.floor)) & (low < self.target)):
                 if deadline.expired:
                     break
-                problem, floor = (
-                    aim.problem(aim.ladder.size, amounts[row]),
-                    max(low[row], self.floor * (1 - 1e-6)),
-                )
+                problem = aim.problem(aim.ladder.size, amounts[row])
+                likelihood = replace(aim.ladder.likelihood, total=amounts[row].sum())
+                order = np.argsort(-aim.ladder.ratios(slopes[row], heights[row], likelihood)[0])
+                floor = max(low[row], self.floor * (1 - 1e-6))
                 found = Frontier(problem, aim.exact.member, self.budget, floor, self.target)
-                found.run(np.zeros(len(problem.size), bool), deadline)
+                found.run(
+                    np.zeros(len(problem.size), bool),
+                    deadline,
+                    np.array([slopes[row], heights[row]])[:, order],
+                )
                 low[row], ceilings[row] = max(low[row], found.value), min(ceilings[row], found.bound)
             high = np.maximum(high, ceilings)
         return np.column_stack([low, np.maximum(low, high)])

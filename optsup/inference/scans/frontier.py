@@ -97,7 +97,7 @@ class Frontier:
     ) -> None:
         self._problem, self._solve_linear, self._budget = problem, solve, budget
         self._floor, self._target, self._ties = floor, target, itertools.count()
-        self._lines = trivial_lines(problem.size, problem.amount)
+        self._lines = np.array(trivial_lines(problem.size, problem.amount))
         self._is_proven = True
         self.members, self.value, self.bound = np.zeros(len(problem.size), bool), 0.0, math.inf
 
@@ -113,9 +113,18 @@ class Frontier:
         if (value := self._problem.ratio(members)) > self.value * (1 + TOLERANCE):
             self.members, self.value = members, value
 
-    def run(self, banned: Mask, deadline: Deadline) -> "Frontier":
-        """Search the members that avoid `banned`."""
+    def run(self, banned: Mask, deadline: Deadline, lines: Floats | None = None) -> "Frontier":
+        """Search the members that avoid `banned`.
+
+        `lines` holds the slopes and heights of lines that no member lies above, the most promising first.
+        """
         self._deadline = deadline
+        if lines is not None:
+            self._lines = np.hstack([self._lines, lines])
+            weights = self._problem.weights(0.5, lines[0, 0] / 2)
+            self.offer(self._solve_linear(forced(weights, False, banned), deadline)[0])
+            if self.value >= self._target:
+                return self
         trivial = float(
             self._problem.likelihood.ceiling(*self._lines, self._problem.least, self._problem.most)
         )

@@ -13,7 +13,7 @@ from optsup.inference.scans.likelihoods import Likelihood
 from optsup.inference.searches import Searcher
 
 # Each slope suits sets this many times smaller than the one before; between two, about 12% is lost.
-_STEP, _MOST_RUNGS = 4.0, 8
+_STEP, _MOST_RUNGS = 4.0, 10
 _SIZES_TRIED = 40
 
 
@@ -37,7 +37,7 @@ class Ladder:
         largest = min(self.most, self.likelihood.size * 0.999)
         return np.geomspace(min(self._smallest, largest), largest, _SIZES_TRIED)
 
-    def at_level(self, level: float) -> "Ladder":
+    def at_level(self, level: float, step: float = _STEP) -> "Ladder":
         """With the tangents to the curve on which the ratio is `level`, from the largest sets down."""
         likelihood, sizes = self.likelihood, self._sizes
         best = likelihood(sizes, likelihood.most(sizes))
@@ -48,7 +48,7 @@ class Ladder:
             for size in (possible[0], min(possible[-1], 0.9 * likelihood.size))
         )
         span = math.log(max(high / low, 1))
-        count = min(max(round(span / math.log(_STEP) + 0.25), 1), _MOST_RUNGS)
+        count = min(max(round(span / math.log(step) + 0.25), 1), _MOST_RUNGS)
         odds = high * np.exp(-span * (np.arange(count) + 0.4) / count)
         sizes = likelihood.size * odds / (1 + odds)
         amounts = np.fmin(likelihood.amount_for(sizes, level), likelihood.most(sizes))

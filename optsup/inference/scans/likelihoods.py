@@ -3,9 +3,9 @@
 Each is quasi-convex in that pair, so over a polygon of pairs it is largest at a corner.
 """
 
-import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,11 @@ from optsup.core.arrays import Floats
 
 # Relative: ratios closer than this are ties.
 TOLERANCE = 1e-9
+
+
+@cache
+def _pairs(count: int) -> Any:
+    return np.triu_indices(count, 1)
 
 
 def _deviance(observed: Any, expected: Any) -> Any:
@@ -27,7 +32,7 @@ def poisson(size: Any, cases: Any, whole: "Likelihood") -> Any:
 
 
 def bernoulli(size: Any, cases: Any, whole: "Likelihood") -> Any:
-    others = replace(whole, total=whole.size - whole.total)
+    others = Likelihood(poisson, whole.size, whole.size - whole.total)
     return poisson(size, cases, whole) + poisson(size, size - cases, others)
 
 
@@ -79,7 +84,7 @@ class Likelihood:
         """At which sets of these sizes reach `level`; NaN where none can."""
         low, high = self.sign * self.rate * size, self.most(size)
         is_possible = self(size, high) >= level
-        for _ in range(30):
+        for _ in range(16):
             is_enough = self(size, middle := (low + high) / 2) >= level
             low, high = np.where(is_enough, low, middle), np.where(is_enough, middle, high)
         return np.where(is_possible, high, np.nan)
@@ -106,7 +111,7 @@ class Likelihood:
 
         The lines run along the last axis.
         """
-        first, second = np.array(list(itertools.combinations(range(slopes.shape[-1]), 2))).T
+        first, second = _pairs(slopes.shape[-1])
         with np.errstate(divide="ignore", invalid="ignore"):
             corners = (heights[..., first] - heights[..., second]) / (
                 slopes[..., second] - slopes[..., first]

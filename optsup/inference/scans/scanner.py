@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from optsup.core.arrays import Floats, Mask, distinct_rows
+from optsup.core.arrays import Floats, Ints, Mask, distinct_rows
 from optsup.core.deadline import Deadline
 from optsup.core.errors import InputError, SolverError
 from optsup.core.workers import Stream, Workers
@@ -50,6 +50,8 @@ _TYPICAL_RUNGS, _TYPICAL_LEVEL = 5, 8.0
 _LEVEL_DRAWS, _SPREAD_DRAWS = 32, 96
 # The largest of many log likelihood ratios has about this spread; less is an accident of few values.
 _LEAST_SPREAD = 1.0
+# Closer slopes give tighter bounds, so that fewer resamples must be solved one by one.
+_FINE_STEP = 2.5
 _MOST_LISTED = 10
 
 
@@ -87,7 +89,8 @@ class Scanner:
         rungs = sum(len(aim.ladder.steps) * aim.ladder.searcher.seconds for aim in aims)
         default = affordable_resamples(design.seconds + rungs + 2e-5 * len(aims), _SPARE_BUDGET, 9999)
         calibration = Calibration.asked(self.n_resamples, default)
-        ladders = None if self._is_tested_exactly(aims[0]) else self._ladder_score(aims, design, deadline)
+        has_ladders = aims[0].ladder.steps and not self._is_tested_exactly(aims[0])
+        ladders = self._ladder_score(aims, design, deadline) if has_ladders else None
 
         regions = self._regions(aims, ladders, design, deadline)
         found = [next(regions)]
@@ -128,21 +131,26 @@ class Scanner:
             np.array(list({id(it[4]): it[4].cells.of_row for it in plans}.values())).T
         )
         design, aims = self.outcome.design(Cells(of_row, len(first))), []
-        pilot = design.draw(min(_LEVEL_DRAWS, max(2**22 // design.width, 4)), self.workers.rng(Stream.PILOT))
         for family, measure, number, exact, searcher in plans:
+            size, cell_of = on_points(measure.size, searcher.cells), searcher.cells.of_row[first]
             for sign in SIGNS[self.alternative]:
-                likelihood, size = (
-                    replace(measure.likelihood, sign=sign),
-                    on_points(measure.size, searcher.cells),
+                ladder = Ladder(
+                    searcher, size, replace(measure.likelihood, sign=sign), *self._limits(measure)
                 )
-                ladder = Ladder(searcher, size, likelihood, *self._limits(measure)).at_level(_TYPICAL_LEVEL)
-                aim = Aim(family, exact, measure, number, ladder, searcher.cells.of_row[first])
-                with deadline.share(0.1 / len(plans)) as share:
-                    by_chance = aim.ratios(pilot, share).max(axis=1) if self.solver == "auto" else []
-                if len(by_chance):
-                    aim = replace(aim, ladder=ladder.at_level(1.1 * float(np.mean(by_chance)) + 2))
-                aims.append(aim)
-        return aims, design
+                aims.append(Aim(family, exact, measure, number, ladder, cell_of))
+        if self.n_resamples == 0 and not self._is_union and aims[0].ladder.searcher.is_exact:
+            return aims, design
+        pilot = design.draw(min(_LEVEL_DRAWS, max(2**22 // design.width, 4)), self.workers.rng(Stream.PILOT))
+        with deadline.share(0.1) as share:
+            return [self._with_slopes(aim, pilot, share) for aim in aims], design
+
+    def _with_slopes(self, aim: Aim, pilot: Ints, deadline: Deadline) -> Aim:
+        """Slopes that suit ratios a little above those which chance gives this family."""
+        aim, level = replace(aim, ladder=aim.ladder.at_level(_TYPICAL_LEVEL)), _TYPICAL_LEVEL
+        if self.solver == "auto" and len(by_chance := aim.ratios(pilot, deadline)):
+            level = 1.1 * float(by_chance.max(axis=1).mean()) + 2
+        step = {"step": _FINE_STEP} if self._is_tested_exactly(aim) else {}
+        return replace(aim, ladder=aim.ladder.at_level(level, **step))
 
     def _searches(self, family: Family, number: int, deadline: Deadline) -> tuple[ExactSearch, Searcher]:
         measure, cells = self.outcome.measures[number], Cells(family.point_of_row, family.n_points)
@@ -206,7 +214,10 @@ class Scanner:
                     found = next((it for it in searches if it.frontier.value), found)
             if used.any() and not found.frontier.value:
                 return
-            yield found._replace(tested=ranked[0][0]) if ranked else found
+            if ladders is not None:
+                own = ladders.measured(found.aim, found.tested) if used.any() else math.inf
+                found = found._replace(tested=min(ranked[0][0], own))
+            yield found
             if not found.frontier.value:
                 return
             used = used | found.frontier.members[found.aim.family.point_of_row]
