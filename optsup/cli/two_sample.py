@@ -101,7 +101,7 @@ def test(*, second_file: str | None, group: str | None, methods: tuple[str, ...]
         run_then_add(
             lambda: two_sample_test(family, groups, rng=options["seed"], **arguments),
             add,
-            lambda outcome: _report(*outcome, loaded, options),
+            lambda outcome: _report(loaded, options, *outcome),
             options["time_limit"],
         )
 
@@ -129,7 +129,7 @@ def _measured(result: Any) -> list[Any]:
     return [region for region in sides if region is result.best or is_finding(region)]
 
 
-def _report(result: Any, table: Any, drawn: Any, loaded: Any, options: dict[str, Any]) -> None:
+def _report(loaded: Any, options: dict[str, Any], result: Any, table: Any, drawn: Any) -> None:
     sides = {name: side for name, side in (("D+", result.plus), ("D-", result.minus)) if side}
     figures = {name: studies.with_interval(side, side in _measured(result)) for name, side in sides.items()}
     as_json = {

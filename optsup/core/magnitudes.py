@@ -14,7 +14,23 @@ def from_log(logarithm: float) -> float:
 
 
 def log_sauer(n: int, h: int) -> float:
-    """The logarithm of the most subsets that a family of VC dimension h can cut from n points."""
+    """The logarithm of the most subsets that a family of VC dimension h can cut from n points.
+
+    Parameters
+    ----------
+    n, h : int
+        The number of points, and the VC dimension.
+
+    Returns
+    -------
+    float
+        The natural logarithm of Sauer's sum of C(n, i) over i <= h.
+
+    Examples
+    --------
+    >>> round(math.exp(log_sauer(4, 2)))
+    11
+    """
     sizes = np.arange(min(h, n))
     return float(np.logaddexp.reduce(np.cumsum(np.log((n - sizes) / (sizes + 1))), initial=0))
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from optsup.capacity.counting import Count, Counter
+from optsup.capacity.counting import Count, Counter, Kind
 from optsup.capacity.vc import VCDimension, find_vc
 from optsup.core.arrays import Ints, sum_by
 from optsup.core.deadline import DEFAULT_TIME_LIMIT, Deadline, OutOfBudget, run_within
@@ -37,8 +37,8 @@ DEFAULT_METHODS = ("permutation", "tail", "vc", "rademacher", "union", "hypergeo
 METHODS = (*DEFAULT_METHODS, "sauer", "massart", "dependent", "by_part", "normal_fit")
 _BY_RESAMPLING = ("permutation", "normal_fit")
 _SIGN_DRAWS, _FEWEST_SIGN_DRAWS = 256, 8
-# In seconds: the most for one input of the bounds; for the count by rows; for `tail` when it is named.
-_MOST_SECONDS, _BY_ROWS_EFFORT, _NAMED_TAIL_EFFORT = 15.0, 5.0, 100.0
+# In seconds: the most for one input of the bounds; for the count by rows; for `tail`, unasked and asked.
+_MOST_SECONDS, _BY_ROWS_EFFORT, _TAIL_EFFORT, _NAMED_TAIL_EFFORT = 15.0, 5.0, 8.0, 100.0
 _IF_GIVEN = "proven if your number is"
 
 
@@ -125,7 +125,7 @@ class Comparison:
         if isinstance(self.given_count, Count):
             return self.given_count
         if (size := self.given_count) is not None:
-            return Count(size, False, "given", (size, size), "given", self.family.n_points)
+            return Count(size, False, Kind.UPPER_BOUND, (size, size), "given", self.family.n_points)
         with self.deadline.share(0.25, at_most=_MOST_SECONDS) as share:
             return self._counter.count(self.family, share)
 
@@ -153,7 +153,7 @@ class Comparison:
         if "lower" in count.kind:
             return _not_applicable("the count leaves out large generators")
         if count.confidence_level is None:
-            kind = kind or (_IF_GIVEN if count.kind == "given" else "proven")
+            kind = kind or (_IF_GIVEN if count.method == "given" else "proven")
             return self._row(bound, [count.value], kind, f"size of the family: {count.kind}")
         return self._row(
             bound, [count.value, *count.interval], kind or "estimated", f"size of the family: {count.kind}"
@@ -177,10 +177,10 @@ class Comparison:
         return _Row("proven" if test.enumerated else "Monte Carlo", note, logs, critical)
 
     def _tail(self) -> _Row:
-        test, effort = self.test, {"effort": _NAMED_TAIL_EFFORT} if self._is_named else {}
+        test, effort = self.test, _NAMED_TAIL_EFFORT if self._is_named else _TAIL_EFFORT
         arguments = self._multiplicity, test.sizes, test.statistic, test.alternative, self.tester.workers
         with self.deadline.share(0.7) as share:
-            logs, note = tail_probability(self.family, *arguments, share, **effort)
+            logs, note = tail_probability(self.family, *arguments, share, effort)
         return _Row("estimated", note + "; for the best set found" * (not test.optimal), logs)
 
     def _normal_fit(self) -> _Row:

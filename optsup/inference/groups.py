@@ -5,7 +5,7 @@ n1 n2 / (n1 + n2). So a stratum that holds one group counts for nothing.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -47,11 +47,9 @@ class Groups:
         return groups
 
     def on_given_rows(self, study: Study) -> "Groups":
-        arrays = {name: value for name, value in vars(self).items() if name in self.__dataclass_fields__}
-        return replace(
-            self,
-            **{name: study.on_given_rows(it) for name, it in arrays.items() if isinstance(it, np.ndarray)},
-        )
+        spread = study.on_given_rows
+        survey = None if self.survey is None else spread(self.survey)
+        return Groups(self.labels, spread(self.is_first), spread(self.frequency), survey, spread(self.strata))
 
     @property
     def names(self) -> tuple[str, str]:
@@ -132,7 +130,7 @@ class Groups:
         finest = int(_LARGEST_UNIT / (pairs / sizes).sum())
         # Where the strata's sizes have no common multiple in range, only their relative weights are rounded.
         common = min(math.lcm(*np.unique(sizes[pairs > 0]).tolist()), finest)
-        values = rows[:, ::-1] * np.where(pairs > 0, common // sizes, 0)[:, None] * [1, -1]
+        values = (rows[:, ::-1] * ((pairs > 0) * (common // sizes))[:, None] * [1, -1]).astype(np.int64)
         values //= np.gcd.reduce(values, axis=None)
         return values, int(values[:, 0] @ rows[:, 0])
 

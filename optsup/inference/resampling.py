@@ -16,7 +16,7 @@ from optsup.inference.designs.base import Design
 
 
 class Score(Protocol):
-    def __call__(self, amounts: Ints, deadline: Deadline) -> Array:
+    def __call__(self, amounts: Ints, deadline: Deadline, /) -> Array:
         """Bounds (low, high) on the best set's score, for each row of `amounts` that is done in time."""
 
 

@@ -29,9 +29,8 @@ class Difference:
     def __call__(self, amounts: Ints, deadline: Deadline) -> Ints:
         weights = interleaved(amounts, self.signs)
         # Few resamples reach even the lower target when both are large, and those that do not are decided.
-        first, *others = sorted(self.targets) or [None]
-        bounds = self.searcher.heaviest(weights, first, deadline)
-        for target in others:
+        bounds = self.searcher.heaviest(weights, min(self.targets, default=None), deadline)
+        for target in sorted(self.targets)[1:]:
             still_open = np.flatnonzero((bounds[:, 0] < target) & (bounds[:, 1] >= target))
             if len(still_open):
                 low, high = self.searcher.heaviest(weights[still_open], target, deadline).T

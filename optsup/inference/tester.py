@@ -69,7 +69,10 @@ class Tester:
         weights, unit = groups.point_weights(family.point_of_row, family.n_points)
         weightings = {"D+" if sign > 0 else "-D-": sign * weights for sign in self.signs}
         # A solver's licence may allow only as many seats as there are workers.
-        options = {"prove": prove, "side_by_side": self.solver == "auto" or self.workers.count != 1}
+        options: dict[str, Any] = {
+            "prove": prove,
+            "side_by_side": self.solver == "auto" or self.workers.count != 1,
+        }
         found = solve_all(family, weightings, float(unit), self.solver, deadline, **options)
         effects = Effects(study, groups, self.workers, self.time_limit)
         regions = {sign: self._region(it, sign, effects) for sign, it in zip(self.signs, found, strict=True)}
@@ -158,7 +161,9 @@ class Tester:
     def _targets(self, observed: Supremum, searcher: Searcher, design: Design) -> dict[int, int]:
         """What a resample must reach, for each side. The reported set enters only under the exact search."""
         if searcher.is_exact:
-            values = [sign * design.observed[observed.effects.sets[sign]].sum() for sign in self.signs]
+            values = np.array(
+                [sign * design.observed[observed.effects.sets[sign]].sum() for sign in self.signs]
+            )
         else:
             values = searcher.heaviest(interleaved(design.observed[None], self.signs), None, Deadline())[:, 0]
         return {sign: int(value) - design.rounding for sign, value in zip(self.signs, values, strict=True)}
@@ -174,7 +179,7 @@ class Tester:
         pvalue = min(sides.values())
         design, targets, null = max(runs, key=lambda run: run[2].pvalue(max(run[1].values())))
         target = max(targets.values())
-        regions = {
+        regions: dict[str, Any] = {
             name: replace(region, pvalue=sides[region.sign])
             for name, region in (("plus", observed.plus), ("minus", observed.minus))
             if region

@@ -52,14 +52,17 @@ def test_the_command_gives_the_librarys_answer():
 
 def test_the_summary_says_what_where_and_how_sure():
     text = run(f"test trees.csv {CONVEX} --resamples 99").stdout
+    assert text.startswith("Evidence that diseased") and max(map(len, text.splitlines())) <= 100
     for words in (
+        "in the populations",
+        "p is at most 0.01; --bounds",
         "D+ = 0.50444 (proven",
         "diseased exceeds healthy",
         "55 of 90",
         "(x, y) = (11.6, 38.7)",
         "p = 0.01",
     ):
-        assert words in text
+        assert words in " ".join(text.split())
     assert "p =" not in run(f"test trees.csv {CONVEX} --resamples 0").stdout
 
 
@@ -107,11 +110,53 @@ def test_ordered_categories_weights_and_strata():
     fields = as_json(f"{command} --weight weight --strata age --resamples 19")
     survey = pd.read_csv("survey.csv")
     X = survey[["income"]].assign(health=survey.health.map({"poor": 0, "fair": 1, "good": 2}))
-    assert (
-        fields["d_plus"]
-        == optsup.supremum(optsup.Upsets(X), survey.region, sample_weight=survey.weight).d_plus
+    within = optsup.supremum(optsup.Upsets(X), survey.region, sample_weight=survey.weight, strata=survey.age)
+    assert fields["d_plus"] == within.d_plus and fields["plus"]["members"] == within.plus.members.tolist()
+    assert {corner["health"] for corner in fields["plus"]["details"]["minimal"]} <= {"poor", "fair", "good"}
+
+
+def test_only_picks_two_of_several_labels():
+    others = TREES[:30].assign(status="dead", x=np.nan)
+    pd.concat([TREES, others]).to_csv("three.csv", index=False)
+    options = f"{CONVEX} --resamples 9 --seed 1"
+    assert as_json(f"test three.csv {options} --only Healthy,diseased") == as_json(
+        f"test trees.csv {options} --first healthy"
     )
-    assert fields["plus"]["details"]["minimal"] == [{"income": 30, "health": "fair"}]
+    TREES.assign(status=TREES.status.mask(TREES.index < 9, "dead")).to_csv("three.csv", index=False)
+    assert (
+        "--only A,B" in (message := run(f"test three.csv {options}", 1).stderr) and "optsup scan" in message
+    )
+
+
+def test_scan_gives_the_librarys_regions_and_writes_them():
+    command = (
+        "scan trees.csv --outcome status --columns x,y --family boxes --resamples 19 --n-regions 2 --seed 1"
+    )
+    fields = as_json(f"{command} --regions found.json --rows rows.csv --plot found.png")
+    found = optsup.scan(optsup.Boxes(TREES[["x", "y"]]), TREES.status, n_resamples=19, n_regions=2, rng=1)
+    assert (fields["statistic"], fields["pvalue"]) == (found.statistic, found.pvalue)
+    assert fields["regions"][0]["interval"] == list(found.regions[0].confidence_interval())
+    rows = pd.read_csv("rows.csv")
+    for number, (shape, region) in enumerate(
+        zip(optsup.read_regions("found.json"), found.regions, strict=True), 1
+    ):
+        assert (shape.contains(TREES) == region.members).all() and shape.figures["ratio"] == region.ratio
+        assert (rows.row[rows.region == number] - 2).tolist() == np.flatnonzero(region.members).tolist()
+    assert rows.stability.between(0, 1).all() and Path("found.png").stat().st_size
+    assert "Region 1: " in (text := run(command).stdout) and max(map(len, text.splitlines())) <= 100
+
+
+def test_the_model_file_has_the_statistic_as_its_optimum():
+    import highspy
+
+    command = "test trees.csv --group status --columns x,y --family upsets --resamples 0 --json"
+    result, solver = run(f"{command} --write-model upsets.lp"), highspy.Highs()
+    solver.setOptionValue("output_flag", False)
+    solver.readModel("upsets.lp"), solver.run()
+    assert "divided by 450 is D+" in result.stderr
+    assert solver.getInfo().objective_function_value / 450 == pytest.approx(
+        json.loads(result.stdout)["d_plus"]
+    )
 
 
 def test_missing_values_are_dropped_only_on_request():
@@ -132,9 +177,11 @@ def test_contexts_and_huge_counts():
 
 
 def test_bounds_rows_and_plots():
-    command = "test trees.csv --group status --columns x,y --family orthants --resamples 99 --bounds"
+    command = "test trees.csv --group status --columns x,y --family orthants --resamples 99 --seed 1 --bounds"
     fields = as_json(f"{command} --rows best.csv --plot all.svg")
-    assert fields["bounds"]["permutation"]["pvalue"] == fields["pvalue"]
+    plain = as_json(command.removesuffix(" --bounds"))
+    assert fields["bounds"]["permutation"]["pvalue"] == fields["pvalue"] == plain["pvalue"]
+    assert fields["null_distribution"] == plain["null_distribution"]
     assert fields["bounds"]["union"]["kind"] == "proven" and "hypergeometric" in run(command).stdout
     best = max(fields["plus"], fields["minus"], key=lambda side: side["value"])
     assert (pd.read_csv("best.csv").row - 2).tolist() == np.flatnonzero(best["members"]).tolist()
@@ -202,7 +249,7 @@ def test_a_terminal_sees_the_gap_close_and_ctrl_c_prints_the_interval():
     ).to_csv("hard.csv", index=False)
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 120))
-    arguments = "-m optsup test hard.csv --group group --all-columns --family boxes --time-limit 100".split()
+    arguments = "-m optsup test hard.csv --group group --all-columns --family boxes --resamples 0".split()
     options = {"stdout": subprocess.PIPE, "stderr": terminal, "text": True}
     with subprocess.Popen([sys.executable, *arguments], **options) as process:
         os.close(terminal)

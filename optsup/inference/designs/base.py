@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +15,8 @@ REAL_UNIT = 2**27
 _SECONDS_A_NUMBER = 4e-8
 
 
-class Cells(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Cells:
     """The pieces that a search tells apart: a family's points, or coarser ones."""
 
     of_row: Ints
@@ -57,7 +58,7 @@ class Design(ABC):
 
 def rounded(shares: Floats) -> Ints:
     """Running totals are rounded, lest the errors of many equal shares add up."""
-    return np.diff(np.rint(np.cumsum(shares, axis=-1) * REAL_UNIT).astype(np.int64), prepend=0)
+    return np.diff(np.rint(np.cumsum(shares, axis=-1) * REAL_UNIT), prepend=0).astype(np.int64)
 
 
 def rounding_allowance(n_cells: int) -> int:

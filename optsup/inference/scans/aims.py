@@ -105,14 +105,17 @@ class LadderScore:
         best = self.by_family(drawn, deadline).max(axis=1)
         return np.column_stack([best, best])
 
-    def measured(self, aim: Aim, ratio: float) -> float:
-        family = self.aims.index(aim) * self.n_families // len(self.aims)
-        return float(((np.full(self.n_families, ratio) - self.centre) / self.spread)[family])
+    def of_aims(self, observed: Ints, used: Mask | None) -> Floats:
+        return self._by_aim(observed[None], Deadline(), used).ravel()
 
-    def ranked(self, observed: Ints, used: Mask | None) -> list[tuple[float, Aim]]:
-        """Each aim with its score, best first."""
-        scores = ((self._by_aim(observed[None], Deadline(), used)[0].T - self.centre) / self.spread).T.ravel()
-        return [(float(scores[it]), self.aims[it]) for it in np.argsort(-scores, kind="stable")]
+    @property
+    def centres(self) -> Floats:
+        """By aim."""
+        return np.repeat(self.centre * np.ones(self.n_families), len(self.aims) // self.n_families)
+
+    def standardised(self, ratios: Floats) -> Floats:
+        """By aim."""
+        return np.asarray(((ratios.reshape(self.n_families, -1).T - self.centre) / self.spread).T.ravel())
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +132,7 @@ class RatioScore:
         for aim in self.aims:
             amounts = aim.own(drawn)
             slopes, heights = aim.ladder.lines(amounts, deadline)
-            drawn, low, high = (it[: len(slopes)] for it in (drawn, low, high))
+            drawn, low, high = drawn[: len(slopes)], low[: len(slopes)], high[: len(slopes)]
             if not len(drawn):
                 break
             ceilings = aim.ladder.ceilings(amounts, slopes, heights)

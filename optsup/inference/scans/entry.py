@@ -16,6 +16,7 @@ from optsup.families.unions import union
 from optsup.inference.calibration import Calibration
 from optsup.inference.groups import SIGNS
 from optsup.inference.scans.outcomes import Outcome
+from optsup.inference.scans.planning import Plan
 from optsup.inference.scans.results import Scan
 from optsup.inference.scans.scanner import Scanner
 from optsup.inference.searches import check_search
@@ -167,4 +168,4 @@ def scan(
         Workers(workers, rng),
         time_limit,
     )
-    return run_within(time_limit, Scanner(study, measured, *options).run)
+    return run_within(time_limit, Scanner(Plan(study, measured, *options)).run)

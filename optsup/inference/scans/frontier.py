@@ -11,7 +11,7 @@ import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,14 +65,14 @@ def forced(weights: Ints, inside: Array | bool, outside: Array) -> Ints:
     return np.where(inside, heavy, np.where(outside, -heavy, free))
 
 
-def trivial_lines(size: Array, amount: Array) -> tuple[Floats, Floats]:
+def trivial_lines(size: Array, amount: Array) -> Floats:
     """Slopes and heights of two lines above every set: none is richer than the richest point, nor its
     complement poorer than the poorest.
     """
     rates = amount[..., size > 0] / size[size > 0]
     richest, poorest = rates.max(axis=-1), rates.min(axis=-1)
     heights = [np.zeros_like(poorest), amount.sum(axis=-1) - poorest * size.sum()]
-    return np.stack([richest, poorest], axis=-1), np.stack(heights, axis=-1)
+    return np.array([np.stack([richest, poorest], axis=-1), np.stack(heights, axis=-1)])
 
 
 class _Corner(NamedTuple):
@@ -97,7 +97,7 @@ class Frontier:
     ) -> None:
         self._problem, self._solve_linear, self._budget = problem, solve, budget
         self._floor, self._target, self._ties = floor, target, itertools.count()
-        self._lines = np.array(trivial_lines(problem.size, problem.amount))
+        self._lines = trivial_lines(problem.size, problem.amount)
         self._is_proven = True
         self.members, self.value, self.bound = np.zeros(len(problem.size), bool), 0.0, math.inf
 
@@ -126,9 +126,9 @@ class Frontier:
             if self.value >= self._target:
                 return self
         trivial = float(
-            self._problem.likelihood.ceiling(*self._lines, self._problem.least, self._problem.most)
+            self._problem.likelihood.ceiling(self._lines, self._problem.least, self._problem.most)
         )
-        nodes = [(-trivial, 0, np.zeros_like(banned), banned, [])]  # type: ignore[var-annotated]
+        nodes: list[Any] = [(-trivial, 0, np.zeros_like(banned), banned, [])]
         try:
             while nodes and -nodes[0][0] > self._cutoff:
                 _, _, inside, outside, corners = nodes[0]
@@ -177,7 +177,7 @@ class Frontier:
             (s, it.amount - s * it.size) for it, s in zip((left, right), slopes, strict=True) if s < math.inf
         ]
         own = np.array(lines).reshape(-1, 2).T
-        return float(self._problem.likelihood.ceiling(*np.hstack([self._lines, own]), least, most))
+        return float(self._problem.likelihood.ceiling(np.hstack([self._lines, own]), least, most))
 
     def _walk(
         self, inside: Mask, outside: Mask, corners: list[_Corner]

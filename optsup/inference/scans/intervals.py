@@ -106,7 +106,9 @@ class RegionEffects(Refitter):
         if len(found) < n_folds:
             return math.nan, math.nan, 1, math.nan
         passes = len(found) / n_folds
-        sides = sum(masks @ self._on_points(fold, 1 / n_folds)[::2].T for fold, masks in found) / passes
+        sides = (
+            np.sum([masks @ self._on_points(fold, 1 / n_folds)[::2].T for fold, masks in found], 0) / passes
+        )
         if math.isnan(effect := self._effect(sides)):
             return math.nan, math.nan, 1, math.nan
 

@@ -98,5 +98,4 @@ class Ladder:
         amounts = amounts[: len(slopes)]
         likelihood = replace(self.likelihood, total=amounts.sum(axis=1, keepdims=True))
         lines = trivial_lines(self.size, likelihood.sign * amounts)
-        both = (np.hstack(pair) for pair in zip(lines, (slopes, heights), strict=True))
-        return np.asarray(likelihood.ceiling(*both, self.least, self.most))  # type: ignore[call-arg]
+        return np.asarray(likelihood.ceiling(np.dstack([lines, [slopes, heights]]), self.least, self.most))

@@ -4,7 +4,7 @@ Each is quasi-convex in that pair, so over a polygon of pairs it is largest at a
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -106,11 +106,12 @@ class Likelihood:
             slope = gap / (np.log(inside / outside) + gap * (self.ratio is bernoulli))
         return self.sign * np.where(np.isfinite(slope), slope, inside)
 
-    def ceiling(self, slopes: Floats, heights: Floats, least: float, most: float) -> Any:
+    def ceiling(self, lines: Floats, least: float, most: float) -> Any:
         """The largest ratio of sizes from `least` to `most` under the lines `height + slope * size`.
 
-        The lines run along the last axis.
+        `lines` holds the slopes and the heights, which run along the last axis.
         """
+        slopes, heights = lines
         first, second = _pairs(slopes.shape[-1])
         with np.errstate(divide="ignore", invalid="ignore"):
             corners = (heights[..., first] - heights[..., second]) / (

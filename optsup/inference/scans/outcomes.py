@@ -143,8 +143,9 @@ def _counts(study: Study, name: str) -> Outcome:
         )
     if (impossible := (cases > 0) & (base == 0)).any():
         raise InputError(
-            f"Row {column.index[impossible.argmax()]} has {counted(int(cases[impossible.argmax()]), 'case')}, but "
-            f"its {title(base_column, argument)} is 0. Correct it, or merge the row with a neighbour."
+            f"Row {column.index[impossible.argmax()]} has "
+            f"{counted(int(cases[impossible.argmax()]), 'case')}, but its "
+            f"{title(base_column, argument)} is 0. Correct it, or merge the row with a neighbour."
         )
     cases, largest = cases.astype(np.int64) * study.frequency, float(base.max())
     by_stratum = np.bincount(study.strata, cases) / np.maximum(
