@@ -16,10 +16,7 @@ _SMALL = 20_000
 
 
 class Distances:
-    """`places` are floats whose distances rise with the true ones, but for an error of `blur`.
-
-    `keys(centre)` rise with the distance too, and two that differ by more than `tolerance` are in true order.
-    """
+    """`places` are floats whose distances rise with the true ones, but for small errors."""
 
     def __init__(
         self, columns: Sequence[Array], scales: Sequence[float] | None = None, *, lonlat: bool = False
@@ -34,7 +31,7 @@ class Distances:
         self.places = (
             unit_vectors(*floats.T) if lonlat else np.ldexp(floats, -np.frexp(np.abs(floats).max())[1])
         )
-        self.blur = 1e-9 if lonlat else 2.0**-48 * (len(columns) + 2) ** 1.5
+        self._blur = 1e-9 if lonlat else 2.0**-49 * (len(columns) + 2)
         if not lonlat and all(short_decimals(column, computed=False) is not None for column in columns):
             integers = common_integers(columns)[0]
             spans = np.maximum(integers.max(axis=0).astype(object) - integers.min(axis=0), 1)
@@ -42,7 +39,6 @@ class Distances:
                 scaled = (integers - integers.min(axis=0)) * self._factors.astype(np.int64)
                 self._integers = np.ascontiguousarray(scaled.T, np.int64)
         self._across = np.ascontiguousarray(self.places.T)
-        self.tolerance = 0.0 if lonlat or self._integers is not None else self.blur
 
     def _exact(self, points: Ints) -> Array:
         """Python integers, on a scale that only these points need share."""
@@ -56,23 +52,25 @@ class Distances:
     def _all_exact(self) -> Array:
         return np.asarray(common_integers(self._columns)[0].astype(object) * self._factors)
 
-    def rounded(self, centre: int, points: Ints | slice = slice(None)) -> Floats:
-        """The distances between `places`."""
-        return np.asarray(np.sqrt(sum(np.square(column[points] - column[centre]) for column in self._across)))
+    def rounded(self, centre: int, points: Ints | slice = slice(None)) -> tuple[Floats, Floats]:
+        """The distances between `places`, and their errors."""
+        found = np.sqrt(sum(np.square(column[points] - column[centre]) for column in self._across))
+        return found, self._blur * (found + 2 * np.abs(self.places[centre]).sum()) + 1e-150
 
-    def keys(self, centre: int) -> Array:
+    def keys(self, centre: int) -> tuple[Array, Floats | None]:
+        """Numbers that rise with the distance, and their errors unless they are exact."""
         if self.is_spherical:
-            return millimetres(self.places, self.places[centre])
+            return millimetres(self.places, self.places[centre]), None
         if self._integers is None:
             return self.rounded(centre)
-        return np.asarray(sum(np.square(column - column[centre]) for column in self._integers))
+        return np.asarray(sum(np.square(column - column[centre]) for column in self._integers)), None
 
     def order(self, centre: int) -> tuple[Ints, Mask]:
         """The points from nearest to farthest, and which of them are nearer than the next."""
-        keys = self.keys(centre)
+        keys, errors = self.keys(centre)
         order = np.argsort(keys)
-        ends = np.append(np.diff(keys[order]) > self.tolerance, True)
-        if self.tolerance and not ends.all():
+        ends = np.append(np.diff(keys[order]) > (0 if errors is None else 2 * errors[order[1:]]), True)
+        if errors is not None and not ends.all():
             places = np.flatnonzero(~ends | np.append(False, ~ends[:-1]))
             exact = self._exact(np.append(order[places], centre))
             squares = np.square(exact[:-1] - exact[-1]).sum(axis=1)

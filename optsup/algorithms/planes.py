@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from optsup.core.arrays import Floats, Ints, Mask
+from optsup.core.arrays import Array, Floats, Ints, Mask
 from optsup.core.deadline import Deadline
 from optsup.core.jit import kernel
 
@@ -14,12 +14,18 @@ Limits = tuple[Ints, int, int]
 
 
 def best_level(
-    heights: Floats | Ints, weights: Ints, tolerance: float, limits: Limits | None = None
+    heights: Array, errors: Floats | None, weights: Ints, limits: Limits | None = None
 ) -> tuple[int, Mask]:
-    """The heaviest set of highest points, perhaps empty. Heights within `tolerance` are never parted."""
+    """The heaviest set of highest points, perhaps empty, that are the highest whatever their `errors`."""
     order = np.argsort(heights)[::-1]
-    ordered = heights[order]
-    may_end = np.append(ordered[:-1] - ordered[1:] > tolerance, True)
+    ordered = low = high = heights[order]
+    if errors is not None:
+        errors = errors[order]
+        low, high = (
+            np.minimum.accumulate(ordered - errors),
+            np.maximum.accumulate((ordered + errors)[::-1])[::-1],
+        )
+    may_end = np.append(low[:-1] > high[1:], True)
     if limits is not None:
         sizes = np.cumsum(limits[0][order])
         may_end &= (limits[1] <= sizes) & (sizes <= limits[2])
@@ -89,13 +95,17 @@ def tilt(
     Each step turns the plane about an axis, to the best of all angles (Li and Lin 2007). The axis is drawn
     at random, or follows the pull of the weights near the plane.
     """
+    tamed = np.clip(lifted, -_REACH, _REACH)
     for step in range(steps if len(weights) else 0):
         if deadline.expired:
             break
         heights, turn = lifted @ plane, rng.normal(size=len(plane))
         if step % 2 == 0:
-            width = np.abs(heights).mean() * rng.choice([0.05, 0.2, 0.6, 2]) + 1e-12
-            turn = (weights / (1 + np.square(heights / width)) ** 2) @ lifted + 1e-9 * turn
+            width = (
+                np.median(np.abs(heights[:: 1 + len(heights) // 100])) * rng.choice([0.05, 0.2, 0.6, 2])
+                + 1e-12
+            )
+            turn = (weights / (1 + np.square(heights / width)) ** 2) @ tamed + 1e-9 * turn
         rates = lifted @ (turn := turn / np.linalg.norm(turn))
         rates[rates == 0] = 1e-200
         crossings = -heights / rates

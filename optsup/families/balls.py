@@ -119,13 +119,15 @@ class Balls(Prefixed):
         while len(centres):
             places = distances.places[centres]
             tried = int(np.square(places - places.mean(axis=0)).sum(axis=1).argmin())
-            is_left, keys = np.arange(len(centres)) != tried, distances.keys(centre := int(centres[tried]))
+            is_left, centre = np.arange(len(centres)) != tried, int(centres[tried])
+            keys, errors = distances.keys(centre)
             far = held[keys[held].argmax()]
             near = avoided[keys[avoided].argmin()] if len(avoided) else far
-            if keys[far] - keys[near] > distances.tolerance:
-                is_left &= (
-                    distances.rounded(far, centres) <= distances.rounded(near, centres) + distances.blur
+            if keys[far] - keys[near] > (0 if errors is None else 2 * errors[far]):
+                (to_far, error), (to_near, other_error) = (
+                    distances.rounded(it, centres) for it in (far, near)
                 )
+                is_left &= to_far - error <= to_near + other_error
             elif (ball := self._around(centre, inside, outside)) is not None:
                 return centre, ball
             centres = centres[is_left]

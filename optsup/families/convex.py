@@ -159,7 +159,7 @@ class ConvexSets(OnColumns, ClosureSystem):
         if self._line:
             return self._line.quick(mass)
         if self.dimension == 2:
-            return quick.polygons(self.hulls.rounded, mass)
+            return quick.polygons(self.hulls.columns, mass)
         return quick.polytopes(np.column_stack(self.coordinates.typed), mass, self._facets.remember)
 
     @property

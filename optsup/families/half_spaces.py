@@ -181,7 +181,7 @@ class HalfSpaces(Prefixed):
 
     def quick(self, mass: Ints) -> Quick:
         if self.dimension <= 2:
-            return SomeHalfPlanes(self._hulls.rounded, mass, self._limits)
+            return SomeHalfPlanes(self._hulls.columns, mass, self._limits)
         columns = self.coordinates
         return polytopes(
             np.column_stack(comparable(*columns.typed)),

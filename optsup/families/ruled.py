@@ -38,7 +38,8 @@ class OnLiterals(Family):
         self._use(frame, scale(frame, cuts, scales))
 
     def _use(self, frame: pd.DataFrame, attributes: list[Literal]) -> None:
-        self._frame, self._attributes, literals = frame, attributes, self._arranged(attributes)
+        self._frame, self._attributes = frame, attributes
+        literals = self._arranged(attributes)
         self._set_up(evaluate(literals, frame), literals)
 
     def _restricted(self, frequency: Ints) -> Family:

@@ -165,3 +165,14 @@ def test_no_threshold_beats_the_refined_set_and_heavy_rows_stay_out(build, colum
     cells = quick.on_cells(weights)
     assert not quick.best(cells)[quick.cell_of_point[kept_out]].any()
     assert quick.values(cells[None], Deadline())[0] == pytest.approx(cells[quick.best(cells)].sum(), rel=0.01)
+
+
+@pytest.mark.parametrize("build", [optsup.Balls, optsup.HalfSpaces, optsup.ConvexSets])
+@pytest.mark.parametrize("columns", [2, 3])
+def test_a_far_outlier_blurs_no_other_rows(build, columns):
+    X = np.random.default_rng(0).normal(size=(1500, columns))
+    X[0], planted = -1e13, np.square(X - X[1]).sum(axis=1) < 2 if build is optsup.Balls else X.sum(axis=1) > 0
+    family, planted[0] = build(X), False
+    weights = sum_by(family.point_of_row, np.where(planted, 1, -1), family.n_points)
+    found = quick_of(family).rough(weights)
+    assert family.is_member(found) and weights[found].sum() > 0.8 * planted.sum()

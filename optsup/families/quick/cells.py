@@ -30,14 +30,16 @@ def bins_of_ranks(ranks: Array, mass: Ints, most: int, tails: float = 0.0) -> In
     return np.cumsum(bins)
 
 
-def safe_levels(heights: Array, tolerance: float) -> Array:
-    """Each point's bin among a few hundred; no two bins hold heights that are within `tolerance`."""
-    sample = np.sort(heights[:: 1 + len(heights) // 20_000])
-    cuts = np.unique(sample[:: 1 + len(sample) // _LEVELS]) + 2 * tolerance
-    bins = np.searchsorted(cuts, heights)
-    is_safe = np.ones(len(cuts) + 1, np.int32)
-    is_safe[bins[(heights - cuts[bins - 1] <= tolerance) & (bins > 0)]] = 0
-    return (np.cumsum(is_safe, dtype=np.int32) - 1)[bins]
+def safe_levels(heights: Array, errors: Floats | None) -> Array:
+    """Each point's bin among a few hundred, which are in order whatever the `errors`."""
+    margins = np.zeros(len(heights)) if errors is None else errors
+    sample = np.sort((heights + 3 * margins)[:: 1 + len(heights) // 20_000])
+    cuts = np.concatenate([[-np.inf], np.unique(sample[:: 1 + len(sample) // _LEVELS]), [np.inf]])
+    bins, is_safe = np.searchsorted(cuts, heights), np.ones(len(cuts) + 1, np.int32)
+    is_safe[bins[heights - cuts[bins - 1] <= margins]] = 0
+    is_safe[bins[cuts[bins] - heights < margins] + 1] = 0
+    levels = np.cumsum(is_safe, dtype=np.int32)[bins]
+    return np.asarray(levels - levels.min())
 
 
 def rank_cells(ranks: Sequence[Array] | Array, mass: Ints, most: int = MOST_CELLS) -> Ints:

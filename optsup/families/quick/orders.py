@@ -176,12 +176,15 @@ class Stars(Quick):
         return int(np.where(box, np.square(self._ranks - held.mean(axis=0)).sum(axis=1), np.inf).argmin())
 
     def _rough(self, weights: Ints) -> tuple[Mask, int]:
+        box = self._boxes.rough(weights)
         if not self._is_planar:
-            return (box := self._boxes.rough(weights)), self._middle(box)
+            return box, self._middle(box)
         held = self.on_cells(weights)
         nearest = np.argsort(np.square(2 * self._cells - self._corner(held)).sum(axis=1), kind="stable")[:4]
         stars = [_heaviest_star(self._cells, self._cells[cell], held, Deadline()) for cell in nearest]
         best = int((np.array(stars) @ held).argmax())
+        if held @ stars[best] < weights @ box:
+            return box, self._middle(box)
         return stars[best][self.cell_of_point], self._middle(self.cell_of_point == nearest[best])
 
     def rough(self, point_weights: Ints) -> Mask:

@@ -1,5 +1,6 @@
 """The quick search for convex sets in the plane: the exact sweep, on the centres of cells."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -8,7 +9,6 @@ from optsup.algorithms.planes import best_level, depths
 from optsup.algorithms.polygons import Edges, heaviest_polygon, heaviest_values
 from optsup.core.arrays import Array, Floats, Ints, Mask, distinct_rows, sum_by
 from optsup.core.deadline import Deadline
-from optsup.core.exact import UNIT_ERROR
 from optsup.core.search import Search
 from optsup.families.quick.base import Rounded, narrow
 from optsup.families.quick.cells import cell_means, compact_cells, planar_bound
@@ -57,11 +57,13 @@ class _Sites:
 class Polygons(Rounded):
     """`refine` sweeps again on ever finer cells along the edge of the best polygon so far."""
 
-    def __init__(self, points: Array, mass: Ints) -> None:
-        self._frame, self._mass = (frame := Frame(points, UNIT_ERROR)), mass
+    def __init__(self, columns: Sequence[Array], mass: Ints) -> None:
+        self._frame, self._mass = (frame := Frame(columns)), mass
         self._white = np.pad(frame.white, ((0, 0), (0, 2 - frame.white.shape[1])))
         self._across = np.ascontiguousarray(self._white.T)
-        self._tolerance = frame.tolerance(np.abs(frame.mixing).sum(axis=1))
+        self._errors = frame.errors(np.abs(frame.mixing).sum(axis=1)) + 2.0**-47 * np.abs(self._white).sum(
+            axis=1
+        )
         cells = compact_cells(self._white, mass, _CELLS)
         self._sites = _Sites(cell_means(cells, self._white, mass))
         super().__init__(self._sites.site_of[cells])
@@ -79,7 +81,8 @@ class Polygons(Rounded):
 
     def _member(self, lines: Floats, weights: Ints) -> Mask:
         """The points at any depth or more inside some lines are a convex set."""
-        return best_level(depths(self._across, lines), weights, self._tolerance)[1]
+        depth = depths(self._across, lines)
+        return best_level(depth, self._errors + 2.0**-50 * np.abs(depth), weights)[1]
 
     def rough(self, point_weights: Ints) -> Mask:
         sites = self._sites.places
@@ -98,10 +101,10 @@ class Polygons(Rounded):
         search.offer(self.rough(weights))
         search.limit(planar_bound(points[:, 0], points[:, 1], weights))
         for column in points.T:
-            # Rounding keeps the order of a column, so its thresholds need no tolerance.
+            # Rounding keeps the order of a column, so its thresholds are exact.
             for heights in (column, -column):
                 if not search.deadline.expired:
-                    search.offer(best_level(heights, weights, 0)[1])
+                    search.offer(best_level(heights, None, weights)[1])
         corners, width, narrowest = np.empty((0, 2)), len(weights), max(_FINE_CELLS, len(weights) // 100)
         for _ in range(6 if width > _FINE_CELLS else 1):
             if search.over:

@@ -40,7 +40,7 @@ class Polytopes(Quick):
         most_facets: int = MOST_FACETS,
         cell_of_point: Ints | None = None,
     ) -> None:
-        self._frame, self._separator = Frame(points), Separator(list(points.T))
+        self._frame, self._separator = Frame(list(points.T)), Separator(list(points.T))
         self._remember, self._most = remember, most_facets
         directions = self._frame.directions()
         self._normals = np.vstack([directions, -directions])
@@ -105,14 +105,16 @@ class Polytopes(Quick):
         starts = [self._faces(*it[1:], weights) for it in self._candidates(self.on_cells(weights))]
         search.offer(self._settled(starts[0], weights))
         for axis in np.vstack([axes, -axes]):
-            if best_level(frame.points @ axis, weights, 0)[0] > search.value:
+            if best_level(*frame.heights(axis), weights)[0] > search.value:
                 search.offer(self._settled([(axis, everything)], weights))
             if search.deadline.expired:
                 return
         steps = _TILTING_WORK / (len(weights) * (1 + len(axes) / 20) + _STEP_OVERHEAD)
         each = int(np.clip(steps / (6 * self._most), 4, 20 if self._most > 1 else 150))
         lifted, best = np.column_stack([frame.white, everything]), starts[0]
-        for attempt in range(int(np.clip(steps / (3 * each * min(self._most, 6)), 1, min(60, 1 + len(weights) // 3)))):
+        for attempt in range(
+            int(np.clip(steps / (3 * each * min(self._most, 6)), 1, min(60, 1 + len(weights) // 3)))
+        ):
             if search.over:
                 break
             # After the two starts, some faces of the best set are dropped and found anew.
@@ -161,8 +163,7 @@ class Polytopes(Quick):
                 self._shortened(normal),
                 _within(faces[:place] + faces[place + 1 :], len(weights)),
             )
-            heights, tolerance = frame.points @ normal, frame.tolerance(normal)
-            side = best_level(heights, weights * others, tolerance)[1]
+            side = best_level(*frame.heights(normal), weights * others)[1]
             if not side.any():
                 return side
             is_idle = bool(side[others].all())
@@ -181,7 +182,9 @@ class Polytopes(Quick):
         normal = np.where(parts > 1e-9 * parts.max(), normal, 0) / abs(normal[parts.argmax()])
         for digits in (3, 4, 6, 9):
             short = np.array([float(f"{value:.{digits}g}") for value in normal])
-            if np.abs(offsets @ (short - normal)).mean() <= 3e-4 * np.abs(offsets @ normal).mean():
+            if np.quantile(np.abs(offsets @ (short - normal)), 0.9) <= 3e-4 * np.quantile(
+                np.abs(offsets @ normal), 0.9
+            ):
                 return short
         return normal
 

@@ -1,7 +1,7 @@
 """Quick searches for balls and half-planes: some centres or directions, each at every level."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from optsup.algorithms.planes import Limits, best_level
 from optsup.algorithms.prefixes import Prefixes
 from optsup.core.arrays import Array, Floats, Ints, Mask
 from optsup.core.deadline import Deadline
-from optsup.core.exact import UNIT_ERROR
 from optsup.core.search import Search
 from optsup.families.quick.base import Rounded, narrow, wander
 from optsup.families.quick.cells import cell_means, compact_cells, planar_bound, rank_cells, safe_levels
@@ -52,8 +51,8 @@ class _Sweeps(Rounded):
         self.seconds = 2e-6 + 4e-9 * self.n_cells + SECONDS_PER_STEP / 2 * len(self._prefixes)
 
     @abstractmethod
-    def _heights(self, which: int) -> tuple[Array, float]:
-        """Of all points, with their tolerance."""
+    def _heights(self, which: int) -> tuple[Array, Floats | None]:
+        """Of all points, with their errors."""
 
     def vocabulary(self) -> Vocabulary:
         drawn = np.random.default_rng(0).permutation(self._tried)[:32]
@@ -66,8 +65,7 @@ class _Sweeps(Rounded):
         return self._prefixes.heaviest(narrow(cell_weights))[1]
 
     def _member(self, which: int, weights: Ints) -> tuple[int, Mask]:
-        heights, tolerance = self._heights(which)
-        return best_level(heights, weights, tolerance, self._limits)
+        return best_level(*self._heights(which), weights, self._limits)
 
     def rough(self, point_weights: Ints) -> Mask:
         step = self._prefixes.heaviest(self.on_cells(point_weights))[0]
@@ -125,15 +123,17 @@ class SomeBalls(_Sweeps):
         self._set_up(tried, map(heights, range(len(tried))), limits)
         self.method = f"a search among balls around {len(tried):,} of the rows"
 
-    def _heights(self, which: int) -> tuple[Array, float]:
-        return -self._distances.keys(which), self._distances.tolerance
+    def _heights(self, which: int) -> tuple[Array, Floats | None]:
+        keys, errors = self._distances.keys(which)
+        return -keys, errors
 
 
 class SomeHalfPlanes(_Sweeps):
-    """Evenly spread directions, and the columns' own; `points` has one or two columns."""
+    """Evenly spread directions, and the columns' own; for one or two columns."""
 
-    def __init__(self, points: Floats, mass: Ints, limits: Limits | None) -> None:
-        self._frame, self._plane = (frame := Frame(points, UNIT_ERROR)), points
+    def __init__(self, columns: Sequence[Array], mass: Ints, limits: Limits | None) -> None:
+        self._frame = frame = Frame(columns)
+        self._plane = points = frame.points
         super().__init__(compact_cells(frame.white, mass, _PLANE_CELLS))
         axes, is_line = (
             np.vstack([np.eye(points.shape[1]), -np.eye(points.shape[1])]),
@@ -143,16 +143,15 @@ class SomeHalfPlanes(_Sweeps):
         turned = np.column_stack([np.cos(angles), np.sin(angles)])[:, : frame.white.shape[1]]
         self._normals, self._n_axes = np.vstack([axes, turned @ frame.mixing.T]), len(axes)
         self._places = self._normals @ frame.unmixing.T
+        self._places /= np.abs(self._places).max(axis=1, keepdims=True) + 1e-300
         self._places /= np.linalg.norm(self._places, axis=1, keepdims=True) + 1e-300
         tried = np.append(np.arange(len(axes)), np.arange(len(axes), len(self._normals), _FINE_ANGLES))
         means, cells = cell_means(self.cell_of_point, points - frame.centre, mass), np.arange(self.n_cells)
         self._set_up(tried, ((cells, means @ normal) for normal in self._normals[tried]), limits)
         self.method = f"a search along {len(tried)} directions"
 
-    def _heights(self, which: int) -> tuple[Array, float]:
-        # Rounding keeps the order of a column, so its thresholds need no tolerance.
-        normal = self._normals[which]
-        return self._frame.points @ normal, self._frame.tolerance(normal) * (which >= self._n_axes)
+    def _heights(self, which: int) -> tuple[Array, Floats | None]:
+        return self._frame.heights(self._normals[which])
 
     def _starts(self, weights: Ints, count: int) -> list[int]:
         return [*super()._starts(weights, min(count, 12)), *range(self._n_axes)]
