@@ -15,6 +15,7 @@ FAMILIES = [
     ("convex", "4-d"),
     ("convex", "10-d"),
     ("upsets", "3-d"),
+    ("orthants", "plane"),
     ("orthants", "4-d"),
     ("boxes", "plane"),
     ("boxes", "4-d"),

@@ -186,7 +186,7 @@ JOBS = [
     ("best conjunction, mushroom", "pysubgroup at depth 4", 200, conjunction),
     ("exact concept count, mushroom", "pyfim", 2, concepts),
     ("exact upset count, 100 points in 3-d", "pyganak", 10, upset_count),
-    ("model on HiGHS: convex plane, N = 90", TEXTBOOK, 5, convex_model, (90, 2)),
+    ("model on HiGHS: convex plane, N = 90", TEXTBOOK, 1000, convex_model, (90, 2)),
     ("model on HiGHS: convex 3-d, N = 80", TEXTBOOK, 5, convex_model, (80, 3)),
     ("model on HiGHS: boxes 4-d, N = 100", TEXTBOOK, 5, box_model, (100, 4)),
     ("model on HiGHS: extents, credit-g, real labels", TEXTBOOK, 5, extents_model),

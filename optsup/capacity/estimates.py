@@ -59,11 +59,11 @@ class Sample:
         """The standard error, as a share of the estimate."""
         return math.sqrt(self._central_moments()[0] / (self.draws - 1)) if self.draws > 1 else math.inf
 
-    def log_interval(self, kind: str, level: float) -> tuple[float, float]:
+    def log_interval(self, kind: str, level: float, trusted: float = _TRUSTED_ERROR) -> tuple[float, float]:
         from scipy.special import stdtrit
 
         error, tail = self.relative_error, (1 + level) / 2
-        if self.draws < 2 or (kind == "safe" and (error > _TRUSTED_ERROR or self.draws < 8)):
+        if self.draws < 2 or (kind == "safe" and (error > trusted or self.draws < 8)):
             # Markov's inequality needs nothing but an unbiased estimate, and gives only a lower end.
             return self.log_mean + math.log(1 - level), math.inf
         width, (variance, third) = float(stdtrit(self.draws - 1, tail)) * error, self._central_moments()

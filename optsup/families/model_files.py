@@ -16,7 +16,7 @@ from optsup.models.combined import either_program
 from optsup.models.lists import list_model
 from optsup.solvers.export import SUFFIXES, write
 
-_LISTING_SECONDS = 5.0
+_LISTING_SECONDS = 2.0
 
 
 def write_model(family: Family, weights: Ints, path: str | os.PathLike[str]) -> None:

@@ -1,39 +1,30 @@
-"""The permutation p-value far below 1 / resamples, by importance sampling.
-
-Pick a member A, and labels y that favour one group inside it, with a chance in proportion to the null chance
-of y times exp(rate * weight of A under y). Labels then come up C / Z(y) times less often under the null,
-where Z(y) sums that exponential over all members and C is the null mean of Z. So C / Z(y), counted when y
-reaches the statistic, is an unbiased estimate of the p-value. A census of the family gives both.
-"""
+"""The permutation p-value far below 1 / resamples: the effort, the stopping rule and the interval."""
 
 import math
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from optsup.algorithms.census import Census, choose
 from optsup.capacity.estimates import Sample
-from optsup.core.arrays import Floats, Ints, Mask
+from optsup.core.arrays import Floats, Ints
 from optsup.core.deadline import Deadline, OutOfBudget
-from optsup.core.jit import kernel
 from optsup.core.magnitudes import from_log
 from optsup.core.workers import Stream, Workers
 from optsup.families.base import Family
 from optsup.families.maximum import exact_seconds
 from optsup.inference.bounds import MOST_ROWS, log_hypergeometric_bound
+from optsup.inference.tilting import PILOT_STEPS, Side
 
 # Modelled seconds on one core.
-DEFAULT_EFFORT = 8.0
+DEFAULT_EFFORT = 7.0
 # The standard error at which sampling stops, and the draws that are worth stretching the effort for.
-_ERROR, _NEEDED_DRAWS, _STRETCH = 0.05, 1500, 3
-_LEAST_BATCHES, _LEAST_BATCH, _LARGEST_BATCH = 24, 4, 128
-_PILOT_STEPS, _PILOT_DRAWS = 10, 32
-# Members are proposed by size only roughly, and then picked from a pool so many times as large.
-_LEAST_POOL, _LARGEST_POOL = 2, 64
-# Labels far past the statistic count for little, so Z is found only for a random few of them.
-_THINNING, _LEAST_KEPT, _USUALLY_KEPT = 0.4, 0.03, 0.2
+_ERROR, _NEEDED_DRAWS, _STRETCH = 0.05, 1000, 3
+# In simulations the interval, which widens faster than the error, still covers up to this standard error.
+_TRUSTED_ERROR = 0.5
+_LEAST_BATCHES, _LEAST_BATCH, _USUAL_BATCH = 16, 4, 64
+# Searches take so many weightings side by side at the cost of one.
+_SIDE_BY_SIDE = 32
 _MOST_CELLS = 2**22
 
 
@@ -70,10 +61,10 @@ def tail_probability(
     if n1 + n2 > MOST_ROWS:
         raise NoTail(f"there are more than {MOST_ROWS:,} rows")
     try:
-        census = family.capacity.census(multiplicity, effort / 4, deadline)
+        census = family.capacity.census(multiplicity, effort / 3, deadline)
         # With equal groups, the two sides are mirror images.
         groups = {"greater": [(n1, n2)], "less": [(n2, n1)]}.get(alternative) or sorted({(n1, n2), (n2, n1)})
-        sides = [_Side(family, census, *pair, reach, alternative == "two-sided") for pair in groups]
+        sides = [Side(family, census, *pair, reach, alternative == "two-sided") for pair in groups]
         batches, draws = _sample(sides, effort, workers, deadline)
     except OutOfBudget:
         reason = "the family's sets are too many to count with weights"
@@ -85,7 +76,7 @@ def tail_probability(
     if np.isinf(estimates).all():
         raise NoTail("no draw reached the statistic")
     sample = Sample.of(np.logaddexp.reduce(estimates, axis=1))
-    low, high = sample.log_interval("safe", 0.95)
+    low, high = sample.log_interval("safe", 0.95, _TRUSTED_ERROR)
     note = f"importance sampling: {draws:,} draws, standard error {sample.relative_error:.0%}"
     # A side that no draw reached may be out of reach. By the rule of three, it adds at most this.
     unseen = ceilings[:, np.isinf(estimates).all(axis=0)] + math.log(3 * len(sides) / draws / len(batches))
@@ -97,22 +88,21 @@ def tail_probability(
     return Tail((min(sample.log_mean, high, 0.0), min(low, high, 0.0), min(float(high), 0.0)), note)
 
 
-def _sample(sides: list["_Side"], effort: float, workers: Workers, deadline: Deadline) -> tuple[Floats, int]:
+def _sample(sides: list[Side], effort: float, workers: Workers, deadline: Deadline) -> tuple[Floats, int]:
     """Batches x sides x (estimate, ceiling), and the number of draws behind them."""
     rng, census = workers.rng(Stream.TAIL), sides[0].census
-    shuffled = sides[0].weights(rng.multivariate_hypergeometric(census.mass, sides[0].own, 8))
+    shuffled = sides[0].weights(rng.multivariate_hypergeometric(census.mass, sides[0].own, 8), census.mass)
     search_seconds = exact_seconds(sides[0].family, shuffled, deadline)
     call_seconds = len(sides) * (census.draw_seconds + 5e-8 * int(census.mass.sum()))
-    least = (
-        _NEEDED_DRAWS * sides[0].seconds(search_seconds) + (2 * _PILOT_STEPS + _LEAST_BATCHES) * call_seconds
-    )
+    least = _NEEDED_DRAWS * sides[0].seconds(search_seconds) + (PILOT_STEPS + _LEAST_BATCHES) * call_seconds
     if least > _STRETCH * effort:
         raise NoTail(f"it would take {'too long' if math.isinf(least) else f'about {least:,.0f} s'}")
 
     sides = [side.tuned(rng, deadline) for side in sides]
     effort, draw_seconds = max(effort, least), sum(side.seconds(search_seconds) for side in sides)
     affordable = min((effort / _LEAST_BATCHES - call_seconds) / draw_seconds, _MOST_CELLS / len(census.mass))
-    count = int(np.clip(affordable, _LEAST_BATCH, _LARGEST_BATCH))
+    count = max(_LEAST_BATCH, int(min(affordable, max(_USUAL_BATCH, 4 * call_seconds / draw_seconds))))
+    count -= count % _SIDE_BY_SIDE * (count > _SIDE_BY_SIDE)
     most = max(_LEAST_BATCHES, int(effort / (call_seconds + count * draw_seconds)))
 
     batches: list[Floats] = []
@@ -131,142 +121,7 @@ def _sample(sides: list["_Side"], effort: float, workers: Workers, deadline: Dea
     return np.array(batches), len(batches) * len(sides) * count
 
 
-@dataclass(frozen=True, eq=False)
-class _Side:
-    """The chance that some member holds so many of the `own` group's rows that its weight is `reach`.
-
-    Inside the member that was picked, the odds of a row being of that group are exp(`log_odds`) times those
-    outside. With `is_shared`, labels that also reach the statistic on the other side count half.
-    """
-
-    family: Family
-    census: Census
-    own: int
-    other: int
-    reach: int
-    is_shared: bool
-    log_odds: float = 0.0
-    pool: int = _LEAST_POOL
-    kept: float = _USUALLY_KEPT
-
-    @property
-    def _divisor(self) -> int:
-        return math.gcd(self.own, self.other)
-
-    @property
-    def _rate(self) -> float:
-        return self.log_odds * self._divisor / (self.own + self.other)
-
-    def tuned(self, rng: np.random.Generator, deadline: Deadline) -> "_Side":
-        """With the odds at which about half of the draws reach the statistic, and a pool to match."""
-        rows = self.own + self.other
-        low, high = 0.1 / math.sqrt(rows), 4 + 2 * math.log(rows)
-        for _ in range(_PILOT_STEPS):
-            trial = self._with_odds(math.sqrt(low * high), rng, deadline)
-            weights, _ = trial._draw(_PILOT_DRAWS, rng, deadline)
-            chances = trial._chances(weights, deadline)
-            low, high = (trial.log_odds, high) if (chances > 0).mean() < 0.5 else (low, trial.log_odds)
-        return replace(trial, kept=float(chances.mean()))
-
-    def seconds(self, search_seconds: float) -> float:
-        """The modelled cost of one draw, of which the search for the heaviest member takes so much."""
-        n_points, rows = len(self.census.mass), self.own + self.other
-        labels = 6e-5 + 3e-8 * min(rows, 10 * n_points) + 1e-8 * (4 + self.pool) * n_points
-        total = self.census.seconds_at(self._rate * self.reach) + self.is_shared * search_seconds
-        return labels + search_seconds + self.kept * total
-
-    def _with_odds(self, log_odds: float, rng: np.random.Generator, deadline: Deadline) -> "_Side":
-        side = replace(self, log_odds=log_odds)
-        log_weights = self.census.propose(side._log_by_size(), 4 * _PILOT_DRAWS, rng, deadline)[1]
-        weights = np.exp(log_weights - log_weights.max())
-        unevenness = np.square(weights).mean() / weights.mean() ** 2
-        return replace(side, pool=int(np.clip(unevenness, _LEAST_POOL, _LARGEST_POOL)))
-
-    def estimate(self, count: int, rng: np.random.Generator, deadline: Deadline) -> tuple[float, float]:
-        """The logarithms of one unbiased estimate, and of the most that it could have been."""
-        weights, log_mean_total = self._draw(count, rng, deadline)
-        chance = self._chances(weights, deadline)
-        kept, ceiling = rng.random(count) < chance, log_mean_total - self._rate * self.reach
-        if not kept.any():
-            return -math.inf, ceiling
-        terms = -self.census.log_totals(weights[kept], self._rate, deadline) - np.log(count * chance[kept])
-        if self.is_shared:
-            terms -= math.log(2) * (self._heaviest(-weights[kept], deadline) >= self.reach)
-        return log_mean_total + float(np.logaddexp.reduce(terms)), ceiling
-
-    def _chances(self, weights: Ints, deadline: Deadline) -> Floats:
-        """With which each draw is kept: none unless it reaches the statistic."""
-        excess = self._rate * (self._heaviest(weights, deadline) - self.reach)
-        return np.where(excess >= 0, np.maximum(np.exp(-_THINNING * np.abs(excess)), _LEAST_KEPT), 0)
-
-    def _heaviest(self, weights: Ints, deadline: Deadline) -> Ints:
-        bounds = self.family.heaviest(weights, None, deadline)
-        if len(bounds) < len(weights) or (bounds[:, 0] < bounds[:, 1]).any():
-            raise OutOfBudget
-        return bounds[:, 0]
-
-    def _draw(self, count: int, rng: np.random.Generator, deadline: Deadline) -> tuple[Ints, float]:
-        """Rows of weights by point, and the logarithm of an unbiased estimate of C that goes with them."""
-        deadline.check()
-        pool, log_weights = self.census.propose(self._log_by_size(), self.pool * count, rng, deadline)
-        picks, log_mean_total = choose(log_weights, count, rng)
-        return self.weights(self._labels(pool[picks], rng)), log_mean_total
-
-    def weights(self, labels: Ints) -> Ints:
-        """The weights of the points, if so many of their rows are of the own group."""
-        return ((self.own + self.other) * labels - self.own * self.census.mass) // self._divisor
-
-    def _log_by_size(self) -> Floats:
-        """The null mean of exp(rate * weight), for sets of 0, 1, ... N rows."""
-        steps = np.zeros(self.own + self.other + 1)
-        _fill_growth(self.own, math.exp(self.log_odds), steps)
-        return np.asarray(steps.cumsum() - np.linspace(0, self.log_odds * self.own, len(steps)))
-
-    def _labels(self, members: Mask, rng: np.random.Generator) -> Ints:
-        """For each member, the rows of the own group at each point."""
-        mass = self.census.mass
-        shuffle = partial(
-            rng.multivariate_hypergeometric, method="count" if mass.mean() < 10 else "marginals"
-        )
-        labels = np.empty(members.shape, np.int64)
-        for row, inside, held in zip(labels, members, self._held(members @ mass, rng), strict=True):
-            row[inside], row[~inside] = shuffle(mass[inside], held), shuffle(mass[~inside], self.own - held)
-        return labels
-
-    def _held(self, sizes: Ints, rng: np.random.Generator) -> Ints:
-        """Rows of the own group in sets of these sizes: Fisher's noncentral hypergeometric law."""
-        from scipy.special import gammaln
-
-        own, other, odds, size = self.own, self.other, math.exp(self.log_odds), sizes[:, None]
-        linear, constant = own + size + (other - size) / odds, 1.0 * own * size
-        mode = 2 * constant / (linear + np.sqrt((linear**2 - 4 * (1 - 1 / odds) * constant).clip(0)))
-        # Eight standard deviations or more on either side.
-        width = 8 + int(4 * math.sqrt(min(own, other)))
-        held = mode.astype(np.int64) + np.arange(-width, width + 1)
-        cells = np.array([held, own - held, size - held, other - size + held])
-        logs = self.log_odds * held - gammaln(cells.clip(0) + 1).sum(axis=0)
-        logs[(cells < 0).any(axis=0)] = -np.inf
-        return np.asarray(held[:, 0] + (logs + rng.gumbel(size=logs.shape)).argmax(axis=1))
-
-
-@kernel
-def _fill_growth(own: int, odds: float, steps: Floats) -> None:
-    """`steps[s]` is log(M[s] / M[s - 1]), where M[s] is the null mean of odds^(own rows among s rows).
-
-    M is a Krawtchouk polynomial. Its recurrence is run from both ends, so that it never subtracts.
-    """
-    rows, ratio = len(steps) - 1, 1.0
-    start = rows + own * (odds - 1)
-    turn = min(rows, int(start / (1 + odds)) + 1)
-    for size in range(turn):
-        ratio = (start - size * (1 + odds) + size * odds / ratio) / (rows - size)
-        steps[size + 1] = math.log(ratio)
-    for size in range(rows, turn, -1):
-        ratio = size * odds / ((rows - size) * ratio + size * (1 + odds) - start)
-        steps[size] = math.log(ratio)
-
-
-def _batch(sides: list[_Side], count: int, seed: int, _: object, deadline: Deadline) -> Floats | None:
+def _batch(sides: list[Side], count: int, seed: int, _: object, deadline: Deadline) -> Floats | None:
     """The seed is the batch's own, since tasks are numbered anew in each round."""
     rng = np.random.default_rng(seed)
     try:

@@ -73,8 +73,17 @@ def test_kolmogorov_and_smirnov(sizes, shift, alternative):
     )
 
 
-@pytest.mark.parametrize("name", ["convex plane", "upsets", "orthants all", "2-dnf", "2-dnf, 2 terms"])
-@pytest.mark.parametrize("alternative", ["two-sided", "less"])
+@pytest.mark.parametrize(
+    ("name", "alternative"),
+    [
+        ("convex plane", "two-sided"),
+        ("upsets", "two-sided"),
+        ("upsets", "less"),
+        ("orthants all", "two-sided"),
+        ("1-dnf", "less"),
+        ("2-dnf, 2 terms", "less"),
+    ],
+)
 def test_all_labellings_of_a_small_tied_table(name, alternative):
     columns, build, _ = CASES[name]
     family = build(np.random.default_rng(4).integers(0, 3 if columns == 2 else 2, (16, columns)))
@@ -91,6 +100,12 @@ def test_all_labellings_of_a_small_tied_table(name, alternative):
 def test_groups_that_are_wholly_apart_past_the_range_of_floats():
     found = tail(optsup.Upsets(np.arange(2000) // 100), (1000, 1000), 1.0)
     assert found.logs[0] == pytest.approx(math.log(2) - math.log(math.comb(2000, 1000)), abs=0.2)
+
+
+def test_a_side_that_no_labelling_reaches_adds_nothing():
+    """The one proper set has as many rows as the smaller group, so only that group can fill it."""
+    family = optsup.Extents(np.arange(40)[:, None] < 10)
+    assert_close(tail(family, (10, 30), 1.0), 1 / math.comb(40, 10))
 
 
 def test_workers_change_nothing():

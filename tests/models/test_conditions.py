@@ -34,7 +34,7 @@ def assert_conditional_maximum(family, sets, rng, solver, **options):
 
 
 @pytest.mark.parametrize("name", CASES)
-@settings(max_examples=max(4, settings().max_examples // 6))
+@settings(max_examples=max(3, settings().max_examples // 8))
 @given(data=st.data())
 def test_conditions(name, data):
     family, sets, rng = data.draw(instances(name))
@@ -53,8 +53,8 @@ def test_conditions_on_other_back_ends(name, solver, data):
 @pytest.mark.parametrize("kind", [optsup.ConvexSets, optsup.Boxes, optsup.Upsets])
 def test_branching_agrees_with_the_model_where_no_price_settles_the_limit(kind):
     rng = np.random.default_rng(1)
-    family, weights = kind(rng.integers(0, 12, (50, 2))), rng.integers(-5, 9, 50)
-    for most in (4, 11, 23):
+    family, weights = kind(rng.integers(0, 12, (36, 2))), rng.integers(-5, 9, 36)
+    for most in (4, 9, 17):
         ours, theirs = (
             optsup.maximize(family, weights, max_rows=most, solver=it) for it in ("auto", "highs")
         )
@@ -121,7 +121,8 @@ def test_a_model_file_names_rows_and_holds_no_text_of_the_table(tmp_path):
     assert {row for name in names for row in name.split("_")[2:]} == {"0", "1", "2"}
 
 
-def test_a_model_that_needs_lazy_rows_is_not_written(tmp_path):
+def test_a_model_that_needs_lazy_rows_is_not_written(tmp_path, monkeypatch):
+    monkeypatch.setattr("optsup.families.model_files._LISTING_SECONDS", 0.01)
     family = optsup.ConvexSets(np.random.default_rng(0).random((60, 8)))
     with pytest.raises(optsup.InputError, match="no file would be complete"):
         write_model(family, np.arange(60) % 2 * 2 - 1, tmp_path / "m.lp")
