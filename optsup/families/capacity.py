@@ -84,6 +84,7 @@ class Capacity:
 
     def members(self, effort: float, deadline: Deadline) -> Iterator[Mask]:
         """Every member, perhaps more than once. Each new one agrees with an old one up to some point."""
+        self._require_calls(effort)
         numbers, calls = np.arange(self.n_points), effort / costs.CLOSURE_SECONDS
         stack = [(self.family.separate(numbers < 0, numbers < 0), 0)]
         while stack:
@@ -96,6 +97,11 @@ class Capacity:
                 wanted, decided = member ^ (numbers == point), numbers <= point
                 if (other := self.family.separate(wanted & decided, ~wanted & decided)) is not None:
                     stack.append((other, point + 1))
+
+    def _require_calls(self, effort: float) -> None:
+        """Listing by calls to the family takes about one for each member and point, and they grow slower."""
+        if self.n_points**2 * costs.CLOSURE_SECONDS > 2 * effort:
+            raise OutOfBudget
 
     def listed(self, effort: float, deadline: Deadline) -> Bits:
         """Every member once, in rising order as a binary number."""
@@ -246,6 +252,7 @@ class ClosureCapacity(Capacity):
 
     def _list(self, listing: Listing) -> set[int]:
         if self.n_attributes is None:
+            self._require_calls(listing.effort)
             return super()._list(listing)
         # Counting is far quicker than listing, and so refuses sooner.
         if self.count_members(listing.effort / 4, listing.deadline) > listing.most_members:

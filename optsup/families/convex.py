@@ -11,6 +11,7 @@ from optsup.algorithms import polygon_counts
 from optsup.algorithms.census import Census
 from optsup.algorithms.contexts import Context
 from optsup.algorithms.hulls import Hulls
+from optsup.algorithms.listing import Listing
 from optsup.algorithms.polygons import Edges
 from optsup.core import sphere
 from optsup.core.arrays import Array, Bits, Ints, Mask, mask_of
@@ -181,6 +182,13 @@ class _HullCapacity(ClosureCapacity):
     def context(self, deadline: Deadline) -> Context:
         context: Context = self._route.context(deadline)
         return context
+
+    def _list(self, listing: Listing) -> set[int]:
+        # In general position, a good part of all such small sets are the corners of a member.
+        few = min(self.family.dimension + 3, self.n_points // 2)
+        if math.comb(self.n_points, few) > 4 * listing.most_members:
+            raise OutOfBudget
+        return super()._list(listing)
 
     def shatters_all(self) -> bool:
         if costs.corner_seconds(self.n_points, self.family.dimension) > costs.NEARLY_FREE:

@@ -59,11 +59,10 @@ def cover_of(family: Family, deadline: Deadline) -> Family:
 
 def _is_meet_distributive(family: Family, deadline: Deadline) -> bool:
     """Only where that is known, or is quick to check."""
-    if family.closure_system is not family:
+    if family.closure_system is not family or not isinstance(capacity := family.capacity, ClosureCapacity):
         return False
-    capacity = family.closure_system.capacity
-    is_quick = isinstance(family, ChainSystem) and family.n_points**2 * capacity.n_attributes < 1e8
-    return bool(capacity.has_unique_generators or (is_quick and capacity.check_unique_generators(deadline)))
+    is_quick = isinstance(capacity, ChainCapacity) and family.n_points**2 * capacity.n_attributes < 1e8
+    return capacity.has_unique_generators or (is_quick and capacity.check_unique_generators(deadline))
 
 
 def _depths(family: Family, deadline: Deadline) -> Array:

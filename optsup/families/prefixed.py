@@ -141,6 +141,10 @@ class PrefixCapacity(Capacity):
 
     def members(self, effort: float, deadline: Deadline) -> Iterator[Mask]:
         """Every member, some of them more than once."""
+        if self._n_steps == math.inf:
+            # Without a walk each call is a linear program, at ten times the usual cost.
+            yield from super().members(effort / 10, deadline)
+            return
         if self._n_steps > min(_MOST_STEPS, effort / _MEMBER_SECONDS):
             raise OutOfBudget
         listed = self.family.prefixes(deadline)

@@ -46,7 +46,7 @@ class _Draws(NamedTuple):
     @property
     def chances(self) -> Floats:
         """With which each is kept: none unless it reaches the statistic."""
-        return (self.excess >= 0) * np.maximum(np.exp(-_THINNING * np.abs(self.excess)), _LEAST_KEPT)
+        return np.where(self.excess >= 0, np.exp(-_THINNING * np.abs(self.excess)).clip(_LEAST_KEPT), 0.0)
 
 
 @dataclass(frozen=True, eq=False)

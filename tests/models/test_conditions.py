@@ -121,8 +121,7 @@ def test_a_model_file_names_rows_and_holds_no_text_of_the_table(tmp_path):
     assert {row for name in names for row in name.split("_")[2:]} == {"0", "1", "2"}
 
 
-def test_a_model_that_needs_lazy_rows_is_not_written(tmp_path, monkeypatch):
-    monkeypatch.setattr("optsup.families.model_files._LISTING_SECONDS", 0.01)
+def test_a_model_that_needs_lazy_rows_is_not_written(tmp_path):
     family = optsup.ConvexSets(np.random.default_rng(0).random((60, 8)))
     with pytest.raises(optsup.InputError, match="no file would be complete"):
         write_model(family, np.arange(60) % 2 * 2 - 1, tmp_path / "m.lp")

@@ -186,15 +186,15 @@ class _Part:
                 break
             seen.add((scale, price))
             needed = scale * (self.whole.value + 1) - price * most if self.whole.value > -UNLIMITED else None
-            members, priced = self._heaviest(conditions, scale, price, needed if scale else -most, deadline)
+            found, priced = self._heaviest(conditions, scale, price, needed if scale else -most, deadline)
             if scale:
                 bound = min(bound, (priced + price * most) // scale)
             elif priced < -most:
                 bound = -UNLIMITED
-            if members is None:
+            if found is None:
                 break
-            self._offer(members)
-            small, large = (members, large) if size[members].sum() <= most else (small, members)
+            self._offer(found)
+            small, large = (found, large) if size[found].sum() <= most else (small, found)
         return _Node(bound, conditions, tuple(members for members in (small, large) if members is not None))
 
     @property
