@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from optsup.core.arrays import Array, Floats, Ints, Mask, mask_of
+from optsup.core.arrays import Array, Floats, Ints, Mask, distinct_rows, mask_of
 from optsup.core.exact import UNIT_ERROR, lattice, unit_floats
-from optsup.core.geometry import enclosing_simplex, in_simplex, spanning_columns
+from optsup.core.geometry import enclosing_simplex, in_simplex, ranks_of, spanning_columns
 
 MARGIN = 1e-9
 _QHULL_DIMENSIONS = 5
@@ -30,13 +30,11 @@ class Hulls:
     def of_columns(cls, columns: Sequence[Array]) -> "Hulls":
         """From columns of numbers, without those that the others fix."""
         varying = [column for column in columns if (column != column[0]).any()] or [columns[0]]
-        if len(varying) > 1:
-            # Most data show their full dimension in a few points.
-            spread = np.linspace(0, len(varying[0]) - 1, 4 * len(varying) + _FEW).astype(np.int64)
-            some = np.unique([*spread, *(it.argmin() for it in varying), *(it.argmax() for it in varying)])
-            if len(spanning_columns(_integers(varying, some))) < len(varying):
-                varying = [varying[j] for j in spanning_columns(_integers(varying, slice(None)))]
-        return cls(varying, np.column_stack([unit_floats(column) for column in varying]))
+        rounded = np.column_stack([unit_floats(column) for column in varying])
+        kept = _spanning(varying, rounded) if len(varying) > 1 else [0]
+        return cls(
+            [varying[j] for j in kept], rounded if len(kept) == len(varying) else rounded.take(kept, axis=1)
+        )
 
     @property
     def dimension(self) -> int:
@@ -245,6 +243,34 @@ class Hulls:
                 block = self.rounded[queries[first : first + step]]
                 heights[first : first + step] = (facets[:, :-1] @ block.T + facets[:, -1:]).max(axis=0)
         return heights
+
+
+def _spanning(columns: Sequence[Array], rounded: Floats) -> list[int]:
+    """The leftmost columns that fix the others. Elimination is slow, so floats rule out what they can."""
+
+    def weak_directions(chosen: Sequence[int], points: Ints | slice) -> Floats:
+        offsets = rounded[points][:, chosen] - rounded[0, chosen]
+        _, sizes, directions = np.linalg.svd(np.linalg.qr(offsets, mode="r"))
+        return np.asarray(directions[(sizes > 64 * UNIT_ERROR * np.sqrt(offsets.size)).sum() :])
+
+    # Most data show their full dimension in a few points, and n points span at most n - 1 columns.
+    every, everywhere = list(range(len(columns))), slice(None)
+    some = np.linspace(0, len(rounded) - 1, 4 * len(columns) + _FEW).astype(np.int64)
+    some = np.unique([*some, *rounded.argmin(axis=0), *rounded.argmax(axis=0)])
+    if not len(weak_directions(first := every[: len(rounded) - 1], some)):
+        return first
+    suspects = np.flatnonzero((np.abs(weak_directions(every, everywhere)) > 1e-6).any(axis=0)).tolist()
+
+    def without_fixed(doubted: list[int]) -> list[int]:
+        own = [columns[j] for j in doubted]
+        if not own or len(spanning_columns(_integers(own, some))) == len(own):
+            return every
+        free = {doubted[j] for j in spanning_columns(_integers(own, distinct_rows(ranks_of(own))[0]))}
+        return [j for j in every if j in free or j not in doubted]
+
+    # Dummy columns that add up to 1 are settled among themselves, on their few distinct rows.
+    kept = without_fixed(suspects)
+    return kept if suspects == every or not len(weak_directions(kept, everywhere)) else without_fixed(every)
 
 
 def _integers(columns: Sequence[Array], points: Ints | slice) -> Array:

@@ -125,3 +125,12 @@ def test_a_set_among_many_rows_is_checked_and_described(kind, shape):
     family = KINDS[kind][0](X)
     assert planted in family and np.roll(planted, 1) not in family
     assert (family.describe(family.points_of(planted)).contains(X) == planted).all()
+
+
+@pytest.mark.parametrize("rows", [12, 3000])
+def test_the_dimension_of_wide_tables_with_dummy_columns(rows):
+    rng = np.random.default_rng(0)
+    X = np.hstack([rng.normal(size=(rows, 60)), np.eye(4)[np.arange(rows) % 4]])
+    assert optsup.HalfSpaces(X).dimension == min(rows - 1, 63)
+    X[5, -1] += 1e-15
+    assert optsup.HalfSpaces(X[:, -6:]).dimension == 6
