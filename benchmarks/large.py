@@ -46,11 +46,19 @@ def shifted(name, n, columns, seed):
     return mixed(X) if name in ("extents", "dnf") else pd.DataFrame(X).add_prefix("x"), groups
 
 
+def timed(job):
+    """Seconds on the clock and of the processor, and the answer."""
+    started = time.process_time()
+    seconds, answer = once(job)
+    return seconds, time.process_time() - started, answer
+
+
 def through_python(name, n, columns, seed):
     table, groups = shifted(name, n, columns, seed)
-    started = time.process_time()
-    seconds, test = once(lambda: optsup.two_sample_test(family_named(name, table), groups, rng=seed))
-    return seconds, time.process_time() - started, test.pvalue, test.statistic, test.bound, test.n_resamples
+    seconds, processor, test = timed(
+        lambda: optsup.two_sample_test(family_named(name, table), groups, rng=seed)
+    )
+    return seconds, processor, test.pvalue, test.statistic, test.bound, test.n_resamples
 
 
 def through_command(name, n, columns, seed):
@@ -83,7 +91,11 @@ def energy_test(X, groups, rng):
 
 def beside_energy(seed):
     table, groups = shifted("boxes", 20_000, 10, seed)
-    found = {"energy": once(lambda: energy_test(table.to_numpy(), groups, np.random.default_rng(seed)))}
+    found = {
+        "energy, matrix form": timed(
+            lambda: energy_test(table.to_numpy(), groups, np.random.default_rng(seed))
+        )
+    }
     for name in ("boxes", "halfspaces", "convex"):
 
         def test(name=name):
@@ -92,7 +104,7 @@ def beside_energy(seed):
             ).pvalue
 
         test()
-        found[name] = once(test)
+        found[name] = timed(test)
     return found
 
 
@@ -133,14 +145,24 @@ def run(setting, wanted):
             )
 
     if wanted("energy"):
-        header(f"20,000 x 10, {RESAMPLES} resamples", "time", "p", "speed over the energy test")
-        found = isolated(beside_energy, setting.seed, cores=CORES)[0]
-        table, groups = shifted("boxes", 20_000, 10, setting.seed)
-        try:
-            found["Compress Then Test"] = setting.peer(
-                "compress_then_test", x=table[groups], y=table[~groups]
-            )
-        except Skipped as reason:
-            row("Compress Then Test", reason, "", "")
-        for name, (seconds, p) in found.items():
-            row(name, duration(seconds), f"{p:.2g}", times(found["energy"][0] / seconds))
+        kernel_tests(setting)
+
+
+def kernel_tests(setting):
+    header(f"20,000 x 10, {RESAMPLES} resamples", "time", "processor", "p", "speed over the matrix form")
+    found = isolated(beside_energy, setting.seed, cores=CORES)[0]
+    baseline = found["energy, matrix form"][1]
+    for name, (seconds, processor, p) in found.items():
+        row(name, duration(seconds), duration(processor), f"{p:.2g}", times(baseline / processor))
+    table, groups = shifted("boxes", 20_000, 10, setting.seed)
+    samples = {"x": table[groups].to_numpy().copy(), "y": table[~groups].to_numpy().copy()}
+    try:
+        seconds, p = setting.peer("compress_then_test", **samples, resamples=RESAMPLES)
+        row("goodpoints, Compress Then Test", duration(seconds), "", f"{p:.2g}", times(baseline / seconds))
+        one, three = (setting.peer("energy", **samples, resamples=count)[0] for count in (1, 3))
+        seconds = one + (three - one) / 2 * (RESAMPLES - 1)
+        row(
+            "dcor's energy test, from 1 and 3 resamples", duration(seconds), "", "", times(baseline / seconds)
+        )
+    except Skipped as reason:
+        row("goodpoints and dcor", reason, "", "", "")

@@ -97,6 +97,23 @@ def upsets(arcs, n_points):
     return job
 
 
+def energy(x, y, resamples):
+    import dcor
+
+    return lambda: dcor.homogeneity.energy_test(x, y, num_resamples=int(resamples)).pvalue
+
+
+def compress_then_test(x, y, resamples):
+    from goodpoints.ctt import ctt
+
+    def job():
+        # The bandwidth is the median distance between normal rows.
+        result = ctt(x, y, g=2, B=int(resamples), lam=(2 * x.shape[1]) ** 0.5)
+        return np.mean(result.estimator_values >= result.statistic_values)
+
+    return job
+
+
 if __name__ == "__main__":
     job = globals()[sys.argv[1]](**np.load(sys.argv[2]))
     started = time.perf_counter()
