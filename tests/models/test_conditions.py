@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import optsup
 from optsup.families.model_files import write_model
+from optsup.models.lists import list_model
 
 
 def assert_conditional_maximum(family, sets, rng, solver, **options):
@@ -126,3 +127,32 @@ def test_a_model_that_needs_lazy_rows_is_not_written(tmp_path):
     with pytest.raises(optsup.InputError, match="no file would be complete"):
         write_model(family, np.arange(60) % 2 * 2 - 1, tmp_path / "m.lp")
     assert not list(tmp_path.iterdir())
+
+
+class Pairs(optsup.Family):
+    """A user's family that is no closure system, and holds neither the empty set nor all rows."""
+
+    def __init__(self, n_rows):
+        super().__init__(np.arange(n_rows))
+        self.sets = np.eye(n_rows, dtype=bool) | np.roll(np.eye(n_rows, dtype=bool), 3, axis=1)
+
+    def separate(self, inside, outside):
+        return next((one for one in self.sets if (one >= inside).all() and not (one & outside).any()), None)
+
+    def describe(self, members):
+        return optsup.Description("a pair")
+
+    def model(self, weights, point_of, deadline):
+        return list_model(self.sets[:, point_of], weights)
+
+
+@pytest.mark.parametrize("solver", ["auto", "highs"])
+def test_a_family_of_ones_own(solver, tmp_path):
+    family, rng = Pairs(8), np.random.default_rng(0)
+    sets = set(map(oracles.rows_where, family.sets))
+    for _ in range(12):
+        assert_conditional_maximum(family, sets, rng, solver)
+    with pytest.raises(optsup.InputError, match="more than 1 row"):
+        optsup.maximize(family, np.ones(8), max_rows=1, solver=solver)
+    write_model(family, -np.arange(8), tmp_path / "m.mps")
+    assert solved_file(tmp_path / "m.mps")[0] == -3
