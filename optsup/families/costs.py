@@ -68,13 +68,16 @@ CLOSURE_SECONDS, LISTING_SECONDS = 1e-4, 10.0
 LISTING_SHARE = 0.5
 
 # The layered graph of upsets beats the cut up to this many edges for each arc and point,
-EDGES_PER_ARC = 400
+EDGES_PER_ARC = 250
 # for enough weightings to fill some of a vector, and while it fits in about 70 MB.
 LAYERED_ROWS, LAYERED_EDGES = 8, 8 * 10**6
 # Its states are bitsets of all points, so past this many it never fits.
 LAYERED_POINTS = 20_000
 # Past this many, finding that out takes longer than a cost model may.
 PILOT_LAYERED_POINTS = 3000
+
+# Long chains of tied rows make a cut this many times as slow as on continuous columns.
+TIED_CUT_FACTOR = 2.5
 
 # The hyperplanes through d points may take this much, and one anchor's simplices half as much.
 HYPERPLANE_BYTES = 2**30
@@ -170,6 +173,11 @@ def order_seconds(n_points: int, n_columns: int) -> float:
 
 def cut_seconds(n_points: int, n_arcs: float) -> float:
     return 4e-6 + 1e-7 * n_points + 7e-9 * n_arcs
+
+
+def staircase_seconds(n_points: int, n_steps: int) -> float:
+    """A step takes a nanosecond, for sixteen weightings."""
+    return 3e-9 * n_points + 7e-11 * n_steps
 
 
 def layered_seconds(n_points: int, n_edges: int) -> float:

@@ -1,6 +1,5 @@
 """The complements of a family's members, such as the rows outside a disc."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -12,17 +11,12 @@ from optsup.core.deadline import Deadline
 from optsup.core.search import Search
 from optsup.families.base import Family
 from optsup.families.quick import Quick
-from optsup.families.routes.base import Route, Sets
+from optsup.families.routes.base import Route, Sets, on_complements
 from optsup.families.routes.modelled import ModelRoute
 from optsup.regions import NOTHING, Outside, Shape
 
 if TYPE_CHECKING:
     from optsup.models.builder import SetModel
-
-
-def on_complements(step: Callable[[Search], None], search: Search) -> None:
-    """The heaviest complement leaves out the member that is heaviest under the opposite weights."""
-    search.hand_over(step, -search.weights, np.logical_not, offset=int(search.weights.sum()))
 
 
 class Outsides(Family):

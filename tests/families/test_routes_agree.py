@@ -14,6 +14,8 @@ MEDIUM = {
     "convex 3-d floats": lambda rng: optsup.ConvexSets(rng.normal(size=(40, 3))),
     "convex 4-d": lambda rng: optsup.ConvexSets(rng.integers(0, 3, (28, 4))),
     "upsets": lambda rng: optsup.Upsets(rng.integers(0, [300, 8, 3], (400, 3))),
+    "upsets, a long column last": lambda rng: optsup.Upsets(rng.integers(0, [3, 2, 3, 90], (200, 4))),
+    "upsets, layered": lambda rng: optsup.Upsets(rng.random((280, 2))),
     "upsets 4-d": lambda rng: optsup.Upsets(rng.normal(size=(300, 4))),
     "orthants": lambda rng: optsup.Orthants(rng.integers(0, 40, (100, 2)), ["upper", "lower"]),
     "boxes plane": lambda rng: optsup.Boxes(rng.integers(0, 12, (90, 2))),

@@ -118,6 +118,11 @@ def in_turn(solve: Callable[[Search], object], weights: Ints, target: int | None
     return np.array(found, np.int64).reshape(-1, 2)
 
 
+def on_complements(step: Callable[[Search], None], search: Search) -> None:
+    """The heaviest complement leaves out the member that is heaviest under the opposite weights."""
+    search.hand_over(step, -search.weights, np.logical_not, offset=int(search.weights.sum()))
+
+
 def exactly(values: Ints) -> Ints:
     """`Family.heaviest`, from exact values."""
     return np.column_stack([values, values])

@@ -1,4 +1,4 @@
-"""Upsets: a minimum cut, or for many weightings of a narrow order its layered graph."""
+"""Upsets: a minimum cut, or for many weightings of a narrow order a sweep over its staircases or layers."""
 
 from contextlib import suppress
 
@@ -7,6 +7,7 @@ import numpy as np
 from optsup.algorithms.chains import Chains
 from optsup.algorithms.minimum_cut import heaviest_upset, heaviest_upset_values
 from optsup.algorithms.orders import Covers, skyline
+from optsup.algorithms.staircases import Staircases
 from optsup.algorithms.upset_layers import Layers
 from optsup.core.arrays import Array, Ints, Mask
 from optsup.core.deadline import Deadline, OutOfBudget
@@ -85,12 +86,22 @@ class MinimumCut(Route):
             search.offer(orthants.members(orthants.climb(search.weights, 0, search.deadline.flag)))
 
     def heaviest(self, family: Sets, weights: Ints, target: int | None, deadline: Deadline) -> Ints:
+        if stairs := self._few_staircases():
+            return exactly(stairs.heaviest_values(weights, deadline.flag))
         try:
             if len(weights) >= costs.LAYERED_ROWS and (layers := self._small_layers(deadline)):
                 return exactly(layers.heaviest_values(weights))
             return exactly(heaviest_upset_values(self.order.covers(deadline), weights, deadline))
         except OutOfBudget:
             return NO_ROWS
+
+    @once
+    def _few_staircases(self) -> Staircases | None:
+        """None unless they beat the cut."""
+        ranks = self.order.ranks
+        stairs = Staircases.of(ranks) if self._may_layer and ranks is not None else None
+        cut = costs.cut_seconds(n := self._size()[0], 4 * n) * costs.TIED_CUT_FACTOR
+        return stairs if stairs and costs.staircase_seconds(n, stairs.n_steps) < cut else None
 
     @once
     def _small_layers(self, deadline: Deadline) -> Layers | None:
@@ -117,6 +128,8 @@ class MinimumCut(Route):
 
     def seconds(self, family: Sets, weights: Ints, deadline: Deadline) -> float:
         n, n_columns = self._size()
+        if stairs := self._few_staircases():
+            return costs.staircase_seconds(n, stairs.n_steps)
         if self.least_seconds(weights[0]) > costs.NEARLY_FREE / 10:
             return costs.cut_seconds(n, costs.order_arcs(n, n_columns))
         if n <= costs.PILOT_LAYERED_POINTS and (layers := self._small_layers(deadline)):

@@ -1,10 +1,7 @@
 """Unions of terms: branch and bound for a few, and for any number a search of the complements."""
 
 import math
-from collections.abc import Callable
 from typing import Any
-
-import numpy as np
 
 from optsup.algorithms.term_covers import TermCovers
 from optsup.algorithms.term_unions import WeightedTerms
@@ -12,7 +9,7 @@ from optsup.core.arrays import Ints
 from optsup.core.deadline import Deadline
 from optsup.core.search import Search
 from optsup.families import costs
-from optsup.families.routes.base import Route, Sets
+from optsup.families.routes.base import Route, Sets, on_complements
 from optsup.families.routes.branching import Branching
 
 
@@ -61,14 +58,11 @@ class Complements(Route):
     def __init__(self, n_attributes: int) -> None:
         self._n_attributes = n_attributes
 
-    def _on_complements(self, step: Callable[[Search], None], search: Search) -> None:
-        search.hand_over(step, -search.weights, np.logical_not, offset=int(search.weights.sum()))
-
     def guess(self, family: Any, search: Search) -> None:
-        self._on_complements(family.closure_system.guess, search)
+        on_complements(family.closure_system.guess, search)
 
     def search(self, family: Any, search: Search) -> None:
-        self._on_complements(family.closure_system.search, search)
+        on_complements(family.closure_system.search, search)
 
     def least_seconds(self, weights: Ints) -> float:
         return 2 * costs.TABLE_SECONDS * self._n_attributes * len(weights)
