@@ -59,10 +59,18 @@ def plane_against_plain_sweeps(setting):
     return ours, theirs, best == round(test.statistic * 157 * 143)
 
 
-def upsets_against_scipy(setting, rows):
+def survey_upsets(setting, rows):
     survey = setting.read("nmes1988")[:rows]
-    groups = setting.rng().permutation(survey.gender == "male")
-    ours, test = per_resample(lambda: optsup.Upsets(survey[SURVEY]), groups)
+    return upsets_against_scipy(survey[SURVEY], setting.rng().permutation(survey.gender == "male"))
+
+
+def generated_upsets(setting, n_values):
+    rng = setting.rng()
+    return upsets_against_scipy(rng.integers(0, n_values, (1500, 3)), rng.permutation(1500) < 617)
+
+
+def upsets_against_scipy(X, groups):
+    ours, test = per_resample(lambda: optsup.Upsets(X), groups)
     covers = test.family.order.covers(Deadline())
     weights = np.bincount(test.family.point_of_row, signed(groups)).astype(int)
     theirs, best = warm(
@@ -149,6 +157,19 @@ def dnf_model(setting, shape, max_terms):
     return _models(lambda: optsup.KDNF(B, max_terms=max_terms), textbook, balanced(len(B), setting.rng()))
 
 
+def rare_terms(setting, shape, share, k, max_terms):
+    """Here the model is the best route, and "auto" must find that out."""
+    B, weights = setting.rng().random(shape) < share, signed(balanced(shape[0], setting.rng()))
+    (ours, auto), (theirs, highs) = (
+        warm(
+            lambda s=solver: optsup.maximize(optsup.KDNF(B, k, max_terms), weights, solver=s, time_limit=20),
+            3,
+        )
+        for solver in ("auto", "highs")
+    )
+    return ours, theirs, within(auto.value, (highs.value, highs.bound))
+
+
 def two_cores(setting):
     rng = setting.rng()
     X, groups = rng.random((300, 2)), balanced(300, rng)
@@ -179,8 +200,11 @@ JOBS = [
         2,
         plane_against_plain_sweeps,
     ),
-    ("upsets, two-sided resample, nmes1988", "SciPy minimum cut", 10, upsets_against_scipy, None),
-    ("upsets, the same on 1,515 rows", "SciPy minimum cut", 10, upsets_against_scipy, 1515),
+    ("upsets, two-sided resample, nmes1988", "SciPy minimum cut", 10, survey_upsets, None),
+    ("upsets, the same on 1,515 rows", "SciPy minimum cut", 10, survey_upsets, 1515),
+    ("upsets, 1,500 rows of 300 x 7 x 5 values", "SciPy minimum cut", 20, generated_upsets, [300, 7, 5]),
+    ("upsets, 1,500 rows of 300 x 11 x 5 values", "SciPy minimum cut", 20, generated_upsets, [300, 11, 5]),
+    ("upsets, 1,500 rows of three continuous columns", "SciPy minimum cut", 10, generated_upsets, 10**9),
     ("orthants, 999 resamples, 1,000 + 1,000 rows", "multidimensionalks", 5, orthants),
     ("boxes in the plane, amacrine", "pyscan-stats", 100, boxes),
     ("best conjunction, mushroom", "pysubgroup at depth 4", 200, conjunction),
@@ -191,6 +215,8 @@ JOBS = [
     ("model on HiGHS: boxes 4-d, N = 100", TEXTBOOK, 5, box_model, (100, 4)),
     ("model on HiGHS: extents, credit-g, real labels", TEXTBOOK, 5, extents_model),
     ("model on HiGHS: 2-DNF, 3 terms, 9 columns, N = 120", TEXTBOOK, 5, dnf_model, (120, 9), 3),
+    ("1-DNF, 25 terms, 80 rare attributes", "our model on HiGHS", 0.5, rare_terms, (200, 80), 0.015, 1, 25),
+    ("2-DNF, 15 terms, 40 rare attributes", "our model on HiGHS", 0.5, rare_terms, (120, 40), 0.03, 2, 15),
     ("9,999 resamples on two cores, N = 300", "one core", 1.7, two_cores),
 ]
 
@@ -200,7 +226,9 @@ def run(setting, wanted):
     for name, baseline, target, job, *arguments in JOBS:
         if wanted(name):
             try:
-                (ours, theirs, agree), peak = isolated(job, setting, *arguments, cores=1 + (job is two_cores))
+                (ours, theirs, agree), peak = isolated(
+                    job, setting, *arguments, cores=1 + (job in (two_cores, rare_terms))
+                )
             except Skipped as reason:
                 row(name, reason, *[""] * 6)
                 continue

@@ -44,6 +44,8 @@ INSTANT_FLOW_POINTS = 150
 RIVAL_CELLS, RIVAL_NONZEROS = 10**6, 30_000
 # Enough for the root relaxation, which shows whether the model can win.
 RIVAL_TRIAL_SECONDS = 1.0
+# With so many terms, or attributes that leave out so few points, it starts at once.
+MANY_TERMS, RARE_SHARE = 10, 0.05
 # A gap of this many points' weight is one that HiGHS tends to close.
 NARROW_GAP = 15
 

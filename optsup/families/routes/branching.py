@@ -7,6 +7,7 @@ beats some floor, and then a lower floor. Work is rationed in steps, not seconds
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import islice
 
 import numpy as np
@@ -39,6 +40,10 @@ class Branching(Route, ABC):
         """The cost with no pruning at all."""
         return math.inf
 
+    def has_small_parts(self) -> bool:
+        """Whether good sets are made of many small parts, so that the model is the likelier to win."""
+        return False
+
     def search(self, family: Sets, search: Search) -> None:
         search.route = "branch and bound"
         # Large tables cost more than a guess, which may settle the search without them.
@@ -52,25 +57,30 @@ class Branching(Route, ABC):
             self._attempt(search, steps // 3)
             list(self._descend(search, steps // 40))
             return
-        is_hopeless = search.needs_set and self._is_hopeless(search, self._descend(search, costs.PROBE_STEPS))
-        races = not search.over and may_win(family.n_points * self.model_width, search)
-        if races and not search.needs_set:
-            self._attempt(search, costs.PROBE_STEPS)
-        if search.over:
-            return
         with search.deadline.share(costs.PROOF_SHARE if search.needs_set else 1) as share:
-
-            def prove() -> bool:
-                """False if it gives up."""
-                longer = islice(self._descend(search, costs.LONG_PROBE_STEPS, share), costs.LONG_PROBES)
-                if is_hopeless and self._is_hopeless(search, longer):
-                    return False
-                self._attempt(search, UNLIMITED, deadline=share)
-                return True
-
-            went_on = race(family, prove, search, share) if races else prove()
+            went_on = self._prove(family, search, share)
         if went_on:
             list(self._descend(search, UNLIMITED))
+
+    def _prove(self, family: Sets, search: Search, deadline: Deadline) -> bool:
+        """The real proof, after easier ones, and beside the model if that may win. False if it gives up."""
+
+        def looks_hopeless(steps: int, most_proofs: int | None = None) -> bool:
+            return self._is_hopeless(search, islice(self._descend(search, steps, deadline), most_proofs))
+
+        probe = cache(lambda: search.needs_set and looks_hopeless(costs.PROBE_STEPS))
+
+        def branch() -> bool:
+            if probe() and looks_hopeless(costs.LONG_PROBE_STEPS, costs.LONG_PROBES):
+                return False
+            self._attempt(search, UNLIMITED, deadline=deadline)
+            return True
+
+        if search.over or not may_win(family.n_points * self.model_width, search):
+            return branch()
+        if not (is_favoured := self.has_small_parts()):
+            probe() if search.needs_set else self._attempt(search, costs.PROBE_STEPS)
+        return search.over or race(family, branch, search, deadline, is_favoured)
 
     def _attempt(
         self, search: Search, steps: int, floor: int | None = None, deadline: Deadline | None = None

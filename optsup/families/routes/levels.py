@@ -55,6 +55,11 @@ class LevelBranching(_Climbing, Branching):
     def least_seconds(self, weights: Ints) -> float:
         return costs.TABLE_SECONDS * self._cells if self._cells <= 2 * MEMORY_LIMIT else math.inf
 
+    def has_small_parts(self) -> bool:
+        """A typical attribute then leaves out few points."""
+        left_out = (self.chains.depth < self.chains.top[:, None]).mean(axis=1)
+        return bool(np.median(left_out) <= costs.RARE_SHARE)
+
     def row_seconds(self, weights: Ints) -> float:
         return costs.CALL_SECONDS + costs.LAYOUT_SECONDS * self._cells + 2 * costs.line_seconds(len(weights))
 

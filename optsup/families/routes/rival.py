@@ -34,21 +34,23 @@ def may_win(n_cells: float, search: Search) -> bool:
     return bool(n_cells <= costs.RIVAL_CELLS and keeps_much and solvers_are_exact(search.weights))
 
 
-def race(family: Sets, prove: Callable[[], bool], search: Search, deadline: Deadline) -> bool:
+def race(
+    family: Sets, prove: Callable[[], bool], search: Search, deadline: Deadline, is_favoured: bool
+) -> bool:
     """`prove()`, with the model beside it. The first to end cancels `deadline`, unless it gave up."""
     model = family.model(search.weights, np.arange(family.n_points), deadline)
-    is_nearly_done = gap(search) <= costs.NARROW_GAP / 3
-    if model.program.rows.matrix.nnz > costs.RIVAL_NONZEROS * (5 if is_nearly_done else 1):
+    is_likely = is_favoured or gap(search) <= costs.NARROW_GAP / 3
+    if model.program.rows.matrix.nnz > costs.RIVAL_NONZEROS * (5 if is_likely else 1):
         return prove()
     own, went_on = search.branch(search.weights, deadline), True
     if search.needs_set:
         own.offer(search.members)
     with ThreadPoolExecutor(1) as pool:
-        solving = pool.submit(_solve, family, model, own, search.bound)
+        solving = pool.submit(_solve, family, model, own, search, is_favoured and search.needs_set)
         try:
             went_on = prove()
         finally:
-            if went_on or gap(own) > costs.NARROW_GAP:
+            if went_on or not _is_promising(own, search):
                 deadline.cancel()
     if not search.settled:
         solving.result()
@@ -61,16 +63,21 @@ def race(family: Sets, prove: Callable[[], bool], search: Search, deadline: Dead
     return went_on
 
 
-def _solve(family: Sets, model: "SetModel", own: Search, bound_to_beat: int) -> None:
-    """Give up the core after a trial, unless that ends close or ahead."""
+def _is_promising(own: Search, branching: Search) -> bool:
+    """Whether the model is ahead, or close to its end."""
+    return (own.needs_set and own.bound < branching.bound) or gap(own) <= costs.NARROW_GAP
+
+
+def _solve(family: Sets, model: "SetModel", own: Search, branching: Search, is_trusted: bool) -> None:
+    """Unless trusted, give up the core after a trial that does not promise much."""
     deadline = own.deadline
     if not own.needs_set:
         family.guess(own)
-    with deadline.share(1, at_most=costs.RIVAL_TRIAL_SECONDS) as own.deadline:
-        ModelRoute("highs").solve(lambda: model, own)
-    own.deadline = deadline
-    is_ahead = own.needs_set and own.bound < bound_to_beat
-    if is_ahead or gap(own) <= costs.NARROW_GAP:
+    if not is_trusted:
+        with deadline.share(1, at_most=costs.RIVAL_TRIAL_SECONDS) as own.deadline:
+            ModelRoute("highs").solve(lambda: model, own)
+        own.deadline = deadline
+    if is_trusted or _is_promising(own, branching):
         ModelRoute("highs").solve(lambda: model, own)
     if own.settled:
         deadline.cancel()

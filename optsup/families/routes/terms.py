@@ -47,6 +47,9 @@ class TermBranching(Branching):
     def row_seconds(self, weights: Ints) -> float:
         return 3 * (costs.CALL_SECONDS + costs.LAYOUT_SECONDS * self._covers.terms().bits.size * 64)
 
+    def has_small_parts(self) -> bool:
+        return self._most >= costs.MANY_TERMS
+
     def most_steps(self) -> float:
         n_terms, words = self._covers.terms().bits.shape
         return min(math.comb(n_terms, min(self._most, n_terms // 2)), 10**100) * (words + 4) / 4
