@@ -42,6 +42,3 @@ def scientific(number: float) -> str:
     exponent = int(math.log10(number)) - 1
     mantissa, extra = f"{10 ** (math.log10(number) - exponent):.2e}".split("e")
     return f"{mantissa}e+{exponent + int(extra):02d}"
-
-
-log_sum = np.logaddexp.reduce
