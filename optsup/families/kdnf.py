@@ -96,7 +96,7 @@ class KDNF(OnLiterals):
         >>> import optsup, pandas as pd
         >>> table = pd.DataFrame({"income": [10, 20, 30, None]})
         >>> optsup.maximize(optsup.KDNF.from_table(table), [1, -1, -1, 1]).description
-        'income is missing OR income <= 10'
+        'income <= 10 OR income is missing'
         """
         family = object.__new__(cls)
         family.k, family.max_terms = k, max_terms
