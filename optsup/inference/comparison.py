@@ -17,6 +17,7 @@ from optsup.capacity.vc import VCDimension, find_vc
 from optsup.core.arrays import Ints, sum_by
 from optsup.core.deadline import DEFAULT_TIME_LIMIT, Deadline, OutOfBudget, run_within
 from optsup.core.errors import InputError, Interrupted, TooLargeError, require_choice, require_count
+from optsup.core.magnitudes import from_log, log_sauer
 from optsup.core.words import counted
 from optsup.core.workers import Stream
 from optsup.families.base import Family
@@ -124,10 +125,12 @@ class Comparison:
     def _count(self) -> Count:
         if isinstance(self.given_count, Count):
             return self.given_count
-        if (size := self.given_count) is not None:
-            return Count(size, False, Kind.UPPER_BOUND, (size, size), "given", self.family.n_points)
-        with self.deadline.share(0.25, at_most=_MOST_SECONDS) as share:
-            return self._counter.count(self.family, share)
+        size, method, n_points = self.given_count, "given", self.family.n_points
+        if size is None:
+            with suppress(TooLargeError), self.deadline.share(0.25, at_most=_MOST_SECONDS) as share:
+                return self._counter.count(self.family, share)
+            size, method = from_log(log_sauer(n_points, self._h) + 1e-12), "sauer"
+        return Count(size, False, Kind.UPPER_BOUND, (1, size), method, n_points)
 
     @cached_property
     def _h(self) -> int:

@@ -134,6 +134,8 @@ class Effects(Refitter):
 
     def _cross_fit(self, sign: int, deadline: Deadline) -> tuple[float, float, float]:
         """The estimate, its standard error, and how much better the reported set looks than the refitted."""
+        if deadline.expired:
+            return math.nan, math.nan, math.nan
         units, searcher = self._units, self._searcher(sign, deadline)
         n_folds, rounds, _ = self.plan(searcher)
         # A fold can be measured only if it holds both groups.
@@ -166,11 +168,11 @@ class Effects(Refitter):
         return self.kept(("cross-fit", sign), partial(self._cross_fit, sign), deadline)
 
     def of_set(self, sign: int, confidence_level: float) -> Interval:
-        quantile = t_quantile(confidence_level, self._units.freedom)
+        require_level("confidence_level", confidence_level)
         estimate, error, gain = self.cross_fit(sign)
         if math.isnan(estimate):
             return Interval(-1.0, 1.0, confidence_level)
-        margin = quantile * error
+        margin = t_quantile(confidence_level, self._units.freedom) * error
         return Interval(max(estimate - margin, -1.0), min(estimate + margin + gain, 1.0), confidence_level)
 
     @cached_property
@@ -193,6 +195,8 @@ class Effects(Refitter):
 
     def edges(self, sign: int, deadline: Deadline | None = None) -> Floats:
         def work(deadline: Deadline) -> Floats:
+            if deadline.expired:
+                return self.stability([], self.study.family.point_of_row)
             searcher = self._searcher(sign, deadline)
 
             def refit(_: int, rng: np.random.Generator, deadline: Deadline) -> Mask | None:

@@ -39,6 +39,9 @@ class Searcher(Protocol):
     @property
     def method(self) -> str: ...
 
+    @property
+    def quick(self) -> Quick | None: ...
+
     def heaviest(self, weights: Ints, target: int | None, deadline: Deadline) -> Ints:
         """As `Family.heaviest`, for weights on the cells."""
 
@@ -51,7 +54,7 @@ class ExactSearch:
     family: Family
     solver: str = "auto"
     seconds: float = 0.0
-    is_exact = True
+    is_exact, quick = True, None
     method = "the best set of every resample"
 
     @property
@@ -71,18 +74,18 @@ class QuickSearch:
     is_exact = False
 
     def __init__(self, family: Family, frequency: Ints) -> None:
-        self._quick: Quick = family.quick(sum_by(family.point_of_row, frequency, family.n_points))
-        self.cells = Cells(self._quick.cell_of_point[family.point_of_row], self._quick.n_cells)
-        self.seconds, self.method = self._quick.seconds, self._quick.method
+        self.quick: Quick = family.quick(sum_by(family.point_of_row, frequency, family.n_points))
+        self.cells = Cells(self.quick.cell_of_point[family.point_of_row], self.quick.n_cells)
+        self.seconds, self.method = self.quick.seconds, self.quick.method
 
     def heaviest(self, weights: Ints, target: int | None, deadline: Deadline) -> Ints:
-        values = self._quick.values(weights, deadline)
+        values = self.quick.values(weights, deadline)
         return np.column_stack([values, values])
 
     def member(self, weights: Ints, deadline: Deadline, thorough: bool = False) -> tuple[Mask, bool]:
         if not thorough:
-            return self._quick.rough(weights), False
-        self._quick.refine(search := Search(weights, deadline))
+            return self.quick.rough(weights), False
+        self.quick.refine(search := Search(weights, deadline))
         return search.members, search.value == search.bound
 
 

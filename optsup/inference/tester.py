@@ -12,6 +12,7 @@ from optsup.core.deadline import Deadline
 from optsup.core.errors import require_choice
 from optsup.core.workers import Stream, Workers
 from optsup.families.maximum import Maximum, solve_all
+from optsup.families.quick import Quick
 from optsup.inference import summary
 from optsup.inference.calibration import DEFAULT_RESAMPLES, Calibration, Null
 from optsup.inference.designs.base import Cells, Design
@@ -64,16 +65,17 @@ class Tester:
     def signs(self) -> tuple[int, ...]:
         return SIGNS[self.alternative]
 
-    def observe(self, deadline: Deadline, prove: bool = True) -> Supremum:
+    def observe(self, deadline: Deadline, quick: Quick | None = None) -> Supremum:
+        """Given the `quick` search of a test, a proof is sought only if it is nearly free."""
         study, groups, family = self.study, self.groups, self.study.family
         weights, unit = groups.point_weights(family.point_of_row, family.n_points)
         weightings = {"D+" if sign > 0 else "-D-": sign * weights for sign in self.signs}
         # A solver's licence may allow only as many seats as there are workers.
-        options: dict[str, Any] = {
-            "prove": prove,
-            "side_by_side": self.solver == "auto" or self.workers.count != 1,
-        }
-        found = solve_all(family, weightings, float(unit), self.solver, deadline, **options)
+        side_by_side = self.solver == "auto" or self.workers.count != 1
+        prove = quick is None and self.search != "quick"
+        found = solve_all(
+            family, weightings, float(unit), self.solver, deadline, prove=prove, side_by_side=side_by_side, quick=quick
+        )
         effects = Effects(study, groups, self.workers, self.time_limit)
         regions = {sign: self._region(it, sign, effects) for sign, it in zip(self.signs, found, strict=True)}
         plus, minus = regions.get(1), regions.get(-1)
@@ -114,12 +116,12 @@ class Tester:
 
     def run(self, deadline: Deadline) -> TwoSampleTest:
         if self.n_resamples == 0:
-            observed = self.observe(deadline, prove=self.search != "quick")
+            observed = self.observe(deadline)
             search = "exact" if observed.optimal else "quick"
             return TwoSampleTest(**vars(observed), n_requested=0, exact_null=self.exact_null, search=search)
         searcher, designs, calibration = self._plan(deadline)
         with deadline.share(0.5) as half:
-            observed = self.observe(half, prove=searcher.is_exact)
+            observed = self.observe(half, searcher.quick)
         runs = []
         for stream, design in enumerate(designs):
             with deadline.share(1 / (len(designs) - stream)) as share:

@@ -60,10 +60,10 @@ def shifted():
 
 def test_the_table(shifted):
     X, groups = shifted
-    table = optsup.compare_bounds(optsup.Boxes(X), groups, n_resamples=199, rng=0)
-    assert list(table.index) == ["permutation", "vc", "rademacher", "union", "hypergeometric"]
+    table = optsup.compare_bounds(optsup.Orthants(X), groups, n_resamples=199, rng=0)
+    assert list(table.index) == ["permutation", "tail", "vc", "rademacher", "union", "hypergeometric"]
     assert list(table.columns[:6]) == ["pvalue", "low", "high", "critical_value", "kind", "seconds"]
-    assert table.kind.tolist() == ["Monte Carlo", "proven", "estimated", "proven", "proven"]
+    assert table.kind.tolist() == ["Monte Carlo", "estimated", "proven", "estimated", "proven", "proven"]
     assert ((table.low <= table.pvalue) & (table.pvalue <= table.high)).all()
     assert table.pvalue["permutation"] == 1 / 200
     assert table.critical_value[["permutation", "hypergeometric", "union", "vc"]].is_monotonic_increasing
@@ -93,6 +93,23 @@ def test_a_bound_that_does_not_apply_says_why(shifted, option, reason):
     others = table.drop("permutation")
     assert others.pvalue.isna().all() and others.note.str.contains(reason).all()
     assert table.pvalue["permutation"] == 1 / 20
+
+
+def test_a_bound_from_the_users_number_says_so(shifted):
+    table = optsup.compare_bounds(optsup.Boxes(shifted[0]), shifted[1], methods=["union", "vc"], count=9, vc=2)
+    assert set(table.kind) == {"proven if your number is"}
+
+
+def test_a_bound_out_of_reach_loses_neither_the_test_nor_the_others(shifted, monkeypatch):
+    def refuse(*arguments):
+        raise optsup.TooLargeError("It is too large.")
+
+    monkeypatch.setattr("optsup.inference.comparison.tail_probability", refuse)
+    monkeypatch.setattr("optsup.capacity.counting.Counter.count", refuse)
+    family, options = optsup.Orthants(shifted[0]), {"n_resamples": 19, "rng": 0}
+    table = optsup.compare_bounds(family, shifted[1], **options)
+    assert table.kind["tail"] == "out of reach" and table.pvalue["permutation"] == 1 / 20
+    assert table.pvalue["union"] == pytest.approx(table.pvalue["vc"])  # Both now rest on Sauer's sum.
 
 
 def test_doubtful_methods_are_labelled(shifted):

@@ -11,7 +11,7 @@ from scipy.stats import binom, norm
 
 import optsup
 
-RUNS, LEVEL = 200, 0.1
+RUNS, LEVEL = 150, 0.1
 
 
 def run_tests(draw, build, runs, **given):

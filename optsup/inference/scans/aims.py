@@ -105,8 +105,10 @@ class LadderScore:
         best = self.by_family(drawn, deadline).max(axis=1)
         return np.column_stack([best, best])
 
-    def of_aims(self, observed: Ints, used: Mask | None) -> Floats:
-        return self._by_aim(observed[None], Deadline(), used).ravel()
+    def of_aims(self, observed: Ints, used: Mask | None, deadline: Deadline) -> Floats:
+        """A search that time cut short gives only upper bounds, which must not count as evidence."""
+        ratios = self._by_aim(observed[None], deadline, used).ravel()
+        return np.zeros(len(self.aims)) if deadline.expired else ratios
 
     @property
     def centres(self) -> Floats:

@@ -62,7 +62,7 @@ class Finder:
     def _next(self, used: Mask, deadline: Deadline) -> Candidate:
         if (ladders := self.ladders) is None:
             return max((self._best_for(aim, used, deadline) for aim in self.aims), key=lambda it: it.tested)
-        ratios = ladders.of_aims(self.observed, used if used.any() else None)
+        ratios = ladders.of_aims(self.observed, used if used.any() else None, deadline)
         scores = ladders.standardised(ratios)
         penalties = _PENALTY * ladders.centres
         hopes, is_contender = _SHORTFALL * ratios - penalties, scores >= min(scores.max(), _CLEARLY_REAL)

@@ -90,7 +90,7 @@ class RegionEffects(Refitter):
 
     def _cross_fit(self, deadline: Deadline) -> tuple[float, float, float, float]:
         """The effect, its standard error, its degrees of freedom, and the reported region's apparent gain."""
-        if not self._points.any():
+        if deadline.expired or not self._points.any():
             return math.nan, math.nan, 1, math.nan
         (urns, kind, point, each), searcher = self._entries, self._searcher(deadline)
         n_folds, rounds, _ = self.plan(searcher)
@@ -148,6 +148,8 @@ class RegionEffects(Refitter):
         def work(deadline: Deadline) -> Floats:
             if not self._points.any():
                 return np.zeros(len(self.study.kept))
+            if deadline.expired:
+                return self.stability([], self._aim.family.point_of_row)
             searcher, urns = self._searcher(deadline), self._entries[0]
 
             def refit(_: int, rng: np.random.Generator, deadline: Deadline) -> Mask | None:
