@@ -109,41 +109,40 @@ def beside_energy(seed):
 
 
 def run(setting, wanted):
-    header(
-        "family",
-        "rows x columns",
-        "Python",
-        "processor",
-        "MB",
-        "command",
-        "MB",
-        "p",
-        "D",
-        "bound",
-        "resamples",
-    )
-    for name, n, columns in SIZES:
-        if wanted(f"{name} {n} x {columns}"):
-            job = name, n, columns, setting.seed
-            (seconds, processor, p, D, bound, count), memory = isolated(through_python, *job, cores=CORES)
-            (typed, its_memory, its_p), _ = isolated(through_command, *job, cores=CORES)
-            costs = (
-                duration(seconds),
-                duration(processor),
-                f"{memory:,.0f}",
-                duration(typed),
-                f"{its_memory:,.0f}",
-            )
-            row(
-                name,
-                f"{n:,} x {columns}",
-                *costs,
-                f"{max(p, its_p):.2g}",
-                f"{D:.3f}",
-                f"{bound:.3f}",
-                f"{count:,}",
-            )
-
+    if sizes := [size for size in SIZES if wanted("{} {} x {}".format(*size))]:
+        header(
+            "family",
+            "rows x columns",
+            "Python",
+            "processor",
+            "MB",
+            "command",
+            "MB",
+            "p",
+            "D",
+            "bound",
+            "resamples",
+        )
+    for name, n, columns in sizes:
+        job = name, n, columns, setting.seed
+        (seconds, processor, p, D, bound, count), memory = isolated(through_python, *job, cores=CORES)
+        (typed, its_memory, its_p), _ = isolated(through_command, *job, cores=CORES)
+        costs = (
+            duration(seconds),
+            duration(processor),
+            f"{memory:,.0f}",
+            duration(typed),
+            f"{its_memory:,.0f}",
+        )
+        row(
+            name,
+            f"{n:,} x {columns}",
+            *costs,
+            f"{max(p, its_p):.2g}",
+            f"{D:.3f}",
+            f"{bound:.3f}",
+            f"{count:,}",
+        )
     if wanted("energy"):
         kernel_tests(setting)
 
@@ -159,10 +158,16 @@ def kernel_tests(setting):
     try:
         seconds, p = setting.peer("compress_then_test", **samples, resamples=RESAMPLES)
         row("goodpoints, Compress Then Test", duration(seconds), "", f"{p:.2g}", times(baseline / seconds))
-        one, three = (setting.peer("energy", **samples, resamples=count)[0] for count in (1, 3))
-        seconds = one + (three - one) / 2 * (RESAMPLES - 1)
+        # On all rows dcor asks for 30 GB. Its time on a fifth of them is a lower bound.
+        fifth = {name: rows[::5] for name, rows in samples.items()}
+        few, more = (setting.peer("energy", **fifth, resamples=count)[0] for count in (1, 21))
+        seconds = few + (more - few) / 20 * (RESAMPLES - 1)
         row(
-            "dcor's energy test, from 1 and 3 resamples", duration(seconds), "", "", times(baseline / seconds)
+            "dcor on 4,000 of the rows, from 21 resamples",
+            duration(seconds),
+            "",
+            "",
+            times(baseline / seconds),
         )
     except Skipped as reason:
         row("goodpoints and dcor", reason, "", "", "")
