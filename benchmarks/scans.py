@@ -77,8 +77,8 @@ WIDE = {
     "shift in one": against_normal(lambda X, rng: X + 0.11 * np.eye(10)[0]),
     "scale": against_normal(lambda X, rng: 1.022 * X),
     "correlation": against_normal(correlated(0.2)),
-    "bump in two columns": against_normal(bump(0.03, [1, -1], 0.2)),
-    "bump in three": against_normal(bump(0.025, [1, 1, 1], 0.3)),
+    "bump in two columns": against_normal(bump(0.05, [1, -1], 0.2)),
+    "bump in three": against_normal(bump(0.04, [1, 1, 1], 0.3)),
 }
 
 
@@ -114,7 +114,7 @@ def scan_pvalue(X, y, rng):
     return optsup.scan(X, y, n_resamples=RESAMPLES, n_regions=1, rng=rng, workers=1).pvalue
 
 
-def planar_power(setting, runs=100):
+def planar_power(setting, runs=60):
     header(f"power at {ROWS} x 2, {runs} runs", "scan", "MMD", "energy", "circles", "Peacock", "scan / best")
     powers, rng = [], setting.rng()
     for name, draw in PLANAR.items():
@@ -131,7 +131,7 @@ def planar_power(setting, runs=100):
     row("mean", *(f"{it:.2f}" for it in (*mean, mean[0] / mean[1:].max())))
 
 
-def wide_power(setting, runs=20):
+def wide_power(setting, runs=15):
     header(f"power at 4,000 x 10, {runs} runs", "scan", "MMD", "energy")
     powers, rng = [], setting.rng()
     for name, draw in WIDE.items():

@@ -42,14 +42,14 @@ def nhanes(setting, by_cluster, rng):
 
 def levels(setting, wanted):
     cases = [
-        ("80/20 strata", simulated.confounded, optsup.ConvexSets, 2000),
+        ("80/20 strata", simulated.confounded, optsup.ConvexSets, 1000),
         ("pairs", simulated.pairs, optsup.Upsets, 1000),
-        ("clusters of unequal size", simulated.unequal_clusters, optsup.ConvexSets, 2000),
+        ("clusters of unequal size", simulated.unequal_clusters, optsup.ConvexSets, 1000),
         ("weighted clusters", simulated.weighted_clusters, optsup.Orthants, 1000),
         ("clusters that hold both groups", simulated.clusters_with_both_groups, optsup.ConvexSets, 1000),
         ("sampling strata within groups", simulated.survey_by_region, optsup.ConvexSets, 1000),
-        ("nhanes2, clusters at random", partial(nhanes, setting, True), optsup.Orthants, 400),
-        ("nhanes2, persons at random", partial(nhanes, setting, False), optsup.Orthants, 400),
+        ("nhanes2, clusters at random", partial(nhanes, setting, True), optsup.Orthants, 500),
+        ("nhanes2, persons at random", partial(nhanes, setting, False), optsup.Orthants, 500),
     ]
     for shift, sizes, build in INFORMATIVE:
         draw = partial(simulated.informative_weights, shift=shift, sizes=sizes)
