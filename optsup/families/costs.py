@@ -40,6 +40,8 @@ TABLE_SECONDS, LAYOUT_SECONDS = 1.5e-9, 6e-11
 
 # On so few points a flow model is solved sooner than a guess is made.
 INSTANT_FLOW_POINTS = 150
+# To build and load one variable of a flow model, which cannot be interrupted.
+FLOW_SECONDS = 2.5e-6
 # Larger models are slow to build, to load and to stop, and so do not race a branch and bound.
 RIVAL_CELLS, RIVAL_NONZEROS = 10**6, 30_000
 # Enough for the root relaxation, which shows whether the model can win.

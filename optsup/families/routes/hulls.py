@@ -80,7 +80,9 @@ class PolygonSweep(HullRoute):
         from optsup.models.cycles import polygon_model, require_cycle_size
 
         def flow(weights: Ints, point_of: Ints, deadline: Deadline) -> Any:
-            require_cycle_size(int((weights > 0).sum()))
+            require_cycle_size(n_corners := int((weights > 0).sum()))
+            if n_corners**2 * costs.FLOW_SECONDS > deadline.remaining + 0.2:
+                raise OutOfBudget
             directions = direction_ranks(self.edges(deadline))
             return polygon_model(directions, weights, point_of, View(family, point_of).close)
 

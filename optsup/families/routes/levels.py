@@ -10,7 +10,7 @@ from optsup.algorithms.chains import Chains
 from optsup.algorithms.rectangles import Grid, heaviest_run, heaviest_run_values, narrowed
 from optsup.core.arrays import Ints
 from optsup.core.deadline import Deadline
-from optsup.core.errors import MEMORY_LIMIT
+from optsup.core.errors import MEMORY_LIMIT, TooLargeError
 from optsup.core.once import once
 from optsup.core.search import Search
 from optsup.families import costs
@@ -100,6 +100,9 @@ class GridSweep(_Climbing):
         from optsup.models.cycles import rectangle_model
 
         def flow(weights: Ints, point_of: Ints, deadline: Deadline) -> Any:
+            n_edges = (weights > 0).sum() ** 2 / (1 if self._bounded else 4)
+            if n_edges * costs.FLOW_SECONDS > deadline.remaining + 0.2:
+                raise TooLargeError("The flow model could not be built in time.")
             ranks = self.chains.depth[self._axes][:, point_of]
             return rectangle_model(ranks, self._bounded, weights, View(family, point_of).close)
 
