@@ -214,7 +214,7 @@ def _skyline(ranks: Ints, closed: Mask, minimal: Mask, found: Array) -> None:
             signs = np.int32(-1)
             for i in range(size):
                 signs &= excess[i]
-            stop, is_above = first, signs >= 0
+            stop, is_above = first, bool(signs >= 0)
         if is_above:
             closed[point] = True
         elif closed[point]:

@@ -36,8 +36,8 @@ class Staircases:
         first, cell_of = distinct_rows(short)
         if len(first) > _MOST_CELLS:
             return None
-        leq = (short[first, None] <= short[first]).all(axis=2)
-        stairs = np.zeros((1, len(leq)), bool)
+        leq: Array = np.asarray((short[first, None] <= short[first]).all(axis=2))
+        stairs: Array = np.zeros((1, len(leq)), bool)
         for cell in reversed(range(len(leq))):
             larger = stairs | (np.arange(len(leq)) == cell)
             stairs = np.vstack([stairs, larger[larger[:, leq[cell]].all(axis=1)]])
@@ -45,12 +45,11 @@ class Staircases:
                 return None
         # They were listed in rising order as binary numbers, so a binary search finds any of them.
         packed = np.packbits(stairs, axis=1)
-        cell, holding = np.nonzero(stairs.T)
-        parts = packed[holding] & np.packbits(~leq.T, axis=1)[cell]
-        without = np.searchsorted(
-            *(np.ascontiguousarray(it).view(f"S{it.shape[1]}")[:, 0] for it in (packed, parts))
-        )
-        order, starts = np.lexsort((cell_of, ranks[:, long])), np.searchsorted(cell, np.arange(len(leq) + 1))
+        cells, holding = np.nonzero(stairs.T)
+        parts = packed[holding] & np.packbits(~leq.T, axis=1)[cells]
+        as_text = f"S{packed.shape[1]}"
+        without = np.searchsorted(packed.view(as_text)[:, 0], np.ascontiguousarray(parts).view(as_text)[:, 0])
+        order, starts = np.lexsort((cell_of, ranks[:, long])), np.searchsorted(cells, np.arange(len(leq) + 1))
         return cls(
             order, cell_of[order], starts, holding.astype(np.uint16), without.astype(np.uint16), len(stairs)
         )

@@ -65,6 +65,8 @@ PART_SECONDS = 4e-7
 ALTERNATION_SHARE = 0.1
 # Python's part in one node of an apposition's search.
 NODE_SECONDS = 4e-4
+# Its first nodes say little about the rest, and find poor sets, so it is not given up before this.
+APPOSITION_TRIAL = 10.0
 
 # One call of a closure function, and the worth of calls in which all its members are listed.
 CLOSURE_SECONDS, LISTING_SECONDS = 1e-4, 10.0

@@ -20,6 +20,23 @@ from optsup.families.routes.base import Route, Sets, in_turn
 from optsup.families.routes.rival import gap, may_win, race
 
 
+def forecast(search: Search, earlier: tuple[int, float], later: tuple[int, float]) -> float:
+    """The cost of the whole proof, from two pairs of a bound and what it cost to prove.
+
+    The cost grows like a power of the bound's height above the best trivial set.
+    """
+    base = min(search.cutoff, max(0, int(search.weights.sum()))) - 1
+    high, low, goal = (math.log(bound - base) for bound in (earlier[0], later[0], search.cutoff))
+    power = max(0, math.log(later[1] / earlier[1])) / max(high - low, 1e-12)
+    return later[1] * math.exp(min(power * (low - goal), 200))
+
+
+def is_hopeless(search: Search, forecast_seconds: float) -> bool:
+    # Near the end of a proof, the bound moves too little to forecast from.
+    is_close = gap(search) <= costs.NARROW_GAP or search.cutoff >= costs.CLOSE_SHARE * search.bound
+    return not (is_close or search.affords(forecast_seconds / costs.FORECAST_MARGIN))
+
+
 class Branching(Route, ABC):
     """A subclass writes `branch`, and should write `guess`."""
 
@@ -102,30 +119,23 @@ class Branching(Route, ABC):
         return max(1, steps - int(search.ledger[UNSPENT]))
 
     def _descend(self, search: Search, steps: int, deadline: Deadline | None = None) -> Iterator[float]:
-        """Lower the bound while each proof takes at most `steps`. Yields forecasts for the whole proof.
-
-        The cost grows like a power of the floor's height above the best trivial set.
-        """
-        forecast, before = math.inf, None
+        """Lower the bound while each proof takes at most `steps`. Yields forecasts for the whole proof."""
+        expected, before = math.inf, None
         while not search.over:
             floor = search.cutoff + 4 * (search.bound - search.cutoff) // 5
             spent = self._attempt(search, steps, floor, deadline)
-            if before and (base := min(search.cutoff, max(0, int(search.weights.sum()))) - 1) < floor:
-                cost, height = spent or steps, math.log(floor - base)
-                power = max(0, math.log(cost / before[1])) / max(math.log(before[0] - base) - height, 1e-12)
-                grown = cost * math.exp(min(power * (height - math.log(search.cutoff - base)), 200))
+            if before and floor >= search.cutoff:
+                grown = forecast(search, before, (floor, spent or steps))
                 # A proof that failed shows only the least that the cost has grown.
-                forecast = grown if spent or forecast == math.inf else max(forecast, grown)
-            yield forecast
+                expected = grown if spent or expected == math.inf else max(expected, grown)
+            yield expected
             if not spent:
                 break
             before = floor, spent
 
     def _is_hopeless(self, search: Search, forecasts: Iterable[float]) -> bool:
         steps = min([math.inf, *forecasts][-1], self.most_steps())
-        # Near the end of a proof, the bound moves too little to forecast from.
-        is_close = gap(search) <= costs.NARROW_GAP or search.cutoff >= costs.CLOSE_SHARE * search.bound
-        return not (is_close or search.affords(steps * costs.STEP_SECONDS / costs.FORECAST_MARGIN))
+        return is_hopeless(search, steps * costs.STEP_SECONDS)
 
     def heaviest(self, family: Sets, weights: Ints, target: int | None, deadline: Deadline) -> Ints:
         """While exact values come at once they are given; of w and -w in turn, the larger."""

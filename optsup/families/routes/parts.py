@@ -1,10 +1,10 @@
 """Families made of others: a union part by part, and an apposition by branching on one side."""
 
 import heapq
-import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import count, islice
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from optsup.core.search import UNLIMITED, Search
 from optsup.families import costs
 from optsup.families.base import Family
 from optsup.families.routes.base import Route, Sets
-from optsup.families.routes.branching import Branching
+from optsup.families.routes.branching import Branching, forecast, is_hopeless
 from optsup.families.routes.modelled import ModelRoute
 from optsup.families.view import Alike, View, representatives
 
@@ -133,7 +133,19 @@ class BestFirst(Alternation):
     def search(self, family: Sets, search: Search) -> None:
         search.route = "branch and bound"
         family.offer_trivial(search)
-        self._explore(search, search.patience / self.least_seconds(search.weights))
+        node_seconds, before = self.least_seconds(search.weights), (search.bound, 0.0)
+        for n_nodes in self._explore(search):
+            if (spent := n_nodes * node_seconds) > search.patience:
+                break
+            if search.needs_set and spent >= 2 * before[1] and not search.settled:
+                now = search.bound, spent
+                if (
+                    spent > costs.APPOSITION_TRIAL
+                    and before[1]
+                    and is_hopeless(search, forecast(search, before, now))
+                ):
+                    break
+                before = now
 
     def seconds(self, family: Sets, weights: Ints, deadline: Deadline) -> float:
         other = self._other.family
@@ -142,15 +154,15 @@ class BestFirst(Alternation):
             costs.PILOT_STEPS * costs.STEP_SECONDS / max(node_seconds, self.least_seconds(weights[0]))
         )
         family.offer_trivial(search := Search(weights[0], deadline))
-        n_nodes = self._explore(search, most_nodes)
+        n_nodes = max(islice(self._explore(search), int(most_nodes)), default=0)
         return node_seconds * max(1, n_nodes) if search.settled else math.inf
 
-    def _explore(self, search: Search, most_nodes: float) -> int:
-        """Returns the number of nodes."""
+    def _explore(self, search: Search) -> Iterator[int]:
+        """Yields the number of nodes after each."""
         top, weights, other = self._chains.top, search.weights, self._other
-        depth, ties, n_nodes = self._chains.depth[:, self._closed.point_of], itertools.count(), 0
+        depth, ties, n_nodes = self._chains.depth[:, self._closed.point_of], count(), 0
         queue = [(-search.bound, next(ties), np.zeros_like(top), top)]
-        while queue and not search.over and (n_nodes := n_nodes + 1) <= most_nodes:
+        while queue and not search.over:
             bound, _, low, high = heapq.heappop(queue)
             outer, inner = ((depth >= levels[:, None]).all(axis=0) for levels in (low, high))
             hopeful = other.push(np.where(weights > 0, outer, inner) * weights)
@@ -171,4 +183,4 @@ class BestFirst(Alternation):
                 heapq.heappush(queue, (bound, next(ties), np.where(is_chain, middle + 1, low), high))
                 heapq.heappush(queue, (bound, next(ties), low, np.where(is_chain, middle, high)))
             search.limit(max(search.cutoff, -queue[0][0]) if queue else search.cutoff)
-        return n_nodes
+            yield (n_nodes := n_nodes + 1)
