@@ -73,29 +73,34 @@ class Grid:
         return np.concatenate(values)
 
     def heaviest(self, weights: Ints, deadline: Deadline) -> tuple[Mask, bool]:
-        """The heaviest set found, and whether it is proven so.
-
-        Here each lane starts at a column of its own.
-        """
-        lanes, tree, found = self._tables(narrowed(weights).dtype)
-        ordered, edges, width = weights[self.order], self.column_starts, lanes.shape[1]
-        lag = np.repeat(np.arange(len(found)) % width, np.diff(edges))
-        lanes[:], best, strip, finished = ordered[:, None], 0, np.s_[:0], True
-        for first in range(0, len(found) if self.bounded else 1, width):
-            if self.bounded:
-                block = np.s_[edges[first] : edges[min(first + width, len(found))]]
-                lanes[block] *= np.arange(width) <= lag[block, None]
-            found[:] = 0
-            if not _sweep(self.ys, edges, first, first + 1, lanes, tree, self.bounded, found, deadline.flag):
-                finished = False
-                break
-            last, lane = divmod(int(found.argmax()), width)
-            if found[last, lane] > best:
-                best, strip = found[last, lane], np.s_[edges[first + lane] : edges[last + 1]]
-        ys, members = self.ys[strip], np.zeros(len(weights), bool)
+        """The heaviest set found, and whether it is proven so."""
+        ordered, members = weights[self.order], np.zeros(len(weights), bool)
+        if self.bounded:
+            strip, finished = self._best_strip(ordered, deadline)
+        else:
+            tree = np.zeros((2 << int(self.ys.max()).bit_length(), 2), np.int64)
+            strip, finished = np.s_[: _best_quadrant(self.ys, self.column_starts, ordered, tree)], True
+        ys = self.ys[strip]
         run = heaviest_run(sum_by(ys, ordered[strip], int(self.ys.max()) + 1), self.bounded)
         members[self.order[strip]] = (run.start <= ys) & (ys < run.stop)
         return members, finished
+
+    def _best_strip(self, ordered: Ints, deadline: Deadline) -> tuple[slice, bool]:
+        """The points in the heaviest box's columns. Here each lane starts at a column of its own."""
+        lanes, tree, found = self._tables(narrowed(ordered).dtype)
+        edges, width = self.column_starts, lanes.shape[1]
+        lag = np.repeat(np.arange(len(found)) % width, np.diff(edges))
+        lanes[:], best, strip = ordered[:, None], 0, np.s_[:0]
+        for first in range(0, len(found), width):
+            block = np.s_[edges[first] : edges[min(first + width, len(found))]]
+            lanes[block] *= np.arange(width) <= lag[block, None]
+            found[:] = 0
+            if not _sweep(self.ys, edges, first, first + 1, lanes, tree, self.bounded, found, deadline.flag):
+                return strip, False
+            last, lane = divmod(int(found.argmax()), width)
+            if found[last, lane] > best:
+                best, strip = found[last, lane], np.s_[edges[first + lane] : edges[last + 1]]
+        return strip, True
 
     @staticmethod
     def n_bytes(n_points: int, n_ranks: int, bounded: bool) -> int:
@@ -111,6 +116,24 @@ class Grid:
         )
         lanes, tree, found = (aligned_empty(*shape, dtype) for shape in shapes)
         return lanes, tree, found
+
+
+@kernel
+def _best_quadrant(ys: Ints, columns: Ints, weights: Ints, tree: Ints) -> int:
+    """How many points lie in the heaviest quadrant's columns. Lanes would take eight times the memory."""
+    best = stop = 0
+    for column in range(len(columns) - 1):
+        for point in range(columns[column], columns[column + 1]):
+            node = len(tree) // 2 + ys[point]
+            tree[node, TOTAL] += weights[point]
+            tree[node, SUFFIX] = max(tree[node, TOTAL], 0)
+            while node > 1:
+                left, right, node = node & ~1, node | 1, node >> 1
+                tree[node, TOTAL] += weights[point]
+                tree[node, SUFFIX] = max(tree[right, SUFFIX], tree[left, SUFFIX] + tree[right, TOTAL])
+        if tree[1, SUFFIX] > best:
+            best, stop = tree[1, SUFFIX], columns[column + 1]
+    return stop
 
 
 @kernel

@@ -121,7 +121,7 @@ class GridSweep(_Climbing):
         return exactly(self._grid().values(narrowed(weights), deadline))
 
     def least_seconds(self, weights: Ints) -> float:
-        # One weighting of quadrants leaves all but one lane idle.
+        # One weighting of quadrants costs as much as a vector of them.
         return costs.grid_seconds(weights, self._n_starts if self._bounded else 32)
 
     def seconds(self, family: Sets, weights: Ints, deadline: Deadline) -> float:
