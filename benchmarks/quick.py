@@ -91,9 +91,9 @@ def against_exact(name, rng, draws=60):
     return exact, rough, np.array(shares)
 
 
-def power_and_difference(setting, wanted):
+def power_and_difference(setting, names):
     header("family", "rows x columns", "exact power", "quick power", "ratio", "D over exact: mean", "least")
-    for name in filter(wanted, FAMILIES):
+    for name in names:
         n, columns, _ = FAMILIES[name]
         exact, rough, shares = against_exact(name, setting.rng())
         figures = exact.mean(), rough.mean(), rough.mean() / exact.mean(), shares.mean(), shares.min()
@@ -105,11 +105,11 @@ def power_and_difference(setting, wanted):
         )
 
 
-def level(setting, wanted, runs=20):
+def level(setting, names, runs=20):
     """Whole tests on random groups, with values rounded to half a deviation so that many rows tie."""
     header(f"level with ties, {runs} tests each", "share with p <= 0.05", "mean p")
     rng, pooled = setting.rng(), []
-    for name in filter(wanted, FAMILIES):
+    for name in names:
         n, columns, build = FAMILIES[name]
         family = build(np.round(2 * rng.normal(size=(rows := min(4 * n, 1500), columns))) / 2)
         options = {"search": "quick", "alternative": "greater", "n_resamples": 99, "rng": rng, "workers": 1}
@@ -118,10 +118,10 @@ def level(setting, wanted, runs=20):
         ]
         row(name, f"{np.mean(np.array(found) <= 0.05):.2f}", f"{np.mean(found):.2f}")
         pooled += found
-    if pooled:
-        row(f"all {len(pooled)}", f"{np.mean(np.array(pooled) <= 0.05):.3f}", f"{np.mean(pooled):.2f}")
+    row(f"all {len(pooled)}", f"{np.mean(np.array(pooled) <= 0.05):.3f}", f"{np.mean(pooled):.2f}")
 
 
 def run(setting, wanted):
     for job in (power_and_difference, level):
-        job(setting, lambda name, job=job: wanted(f"{job.__name__} {name}"))
+        if names := [name for name in FAMILIES if wanted(f"{job.__name__} {name}")]:
+            job(setting, names)

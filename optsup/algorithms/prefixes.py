@@ -67,13 +67,13 @@ class Prefixes:
         _walk(self.points, self.codes, weights, np.zeros(self.n_points + 1, np.int64), totals)
         return totals
 
-    def limited(self, size: Ints, least: int, most: int) -> "Prefixes":
-        """Only the members whose total `size` is within limits, and the steps that lead to them."""
+    def limited(self, size: Ints, least: int, most: int) -> tuple["Prefixes", Mask]:
+        """Only the members whose total `size` is within limits, and which steps lead to them."""
         sizes = self.totals(size)
         codes = self.codes - (self.is_member & ((sizes < least) | (sizes > most)))
         is_needed = np.empty(len(codes), bool)
         _needed(codes, np.zeros(self.n_points + 1, bool), is_needed)
-        return Prefixes(self.n_points, self.points[is_needed], codes[is_needed])
+        return Prefixes(self.n_points, self.points[is_needed], codes[is_needed]), is_needed
 
     def parents(self) -> Ints:
         """The step on which each builds, or -1."""

@@ -17,7 +17,6 @@ from optsup.families.base import Family
 from optsup.families.capacity import Capacity
 from optsup.families.columns import Columns
 from optsup.families.prefixed import PrefixCapacity, Prefixed, PrefixWalk, require_distances
-from optsup.families.quick import Quick
 from optsup.families.quick.sweeps import SomeBalls
 from optsup.regions import NOTHING, Ball, Shape
 
@@ -146,8 +145,8 @@ class Balls(Prefixed):
         assert found is not None
         return Ball(self.coordinates.points([found[0], found[1][-1]]), self.lonlat, self._scales)
 
-    def quick(self, mass: Ints) -> Quick:
-        return SomeBalls(self._distances, self.coordinates.ranks, mass, self._limits)
+    def _sweeps(self, mass: Ints) -> SomeBalls:
+        return SomeBalls(self._distances, self.coordinates.ranks, mass)
 
     @property
     def capacity(self) -> Capacity:

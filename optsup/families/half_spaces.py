@@ -179,9 +179,12 @@ class HalfSpaces(Prefixed):
 
         return obstacle_model(weights, obstacle, separate)
 
+    def _sweeps(self, mass: Ints) -> SomeHalfPlanes:
+        return SomeHalfPlanes(self._hulls.columns, mass)
+
     def quick(self, mass: Ints) -> Quick:
         if self.dimension <= 2:
-            return SomeHalfPlanes(self._hulls.columns, mass, self._limits)
+            return super().quick(mass)
         columns = self.coordinates
         return polytopes(
             np.column_stack(comparable(*columns.typed)),

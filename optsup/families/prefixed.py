@@ -19,7 +19,8 @@ from optsup.core.search import Search
 from optsup.families.base import OnColumns
 from optsup.families.capacity import Capacity
 from optsup.families.columns import Columns
-from optsup.families.quick.sweeps import SECONDS_PER_STEP
+from optsup.families.quick import Quick
+from optsup.families.quick.sweeps import SECONDS_PER_STEP, Sweeps
 from optsup.families.routes.base import NO_ROWS, Route, exactly
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ class PrefixWalk(Route):
 
 
 class Prefixed(OnColumns):
-    """A subclass writes `_pieces`, and sets its route to a `PrefixWalk`."""
+    """A subclass writes `_pieces` and `_sweeps`, and sets its route to a `PrefixWalk`."""
 
     route: Any
     _limits: Limits | None = None
@@ -80,14 +81,29 @@ class Prefixed(OnColumns):
     def _pieces(self, deadline: Deadline) -> Iterator[Prefixes]:
         """Lists that together hold all members."""
 
+    @abstractmethod
+    def _sweeps(self, mass: Ints) -> Sweeps:
+        """The quick search, without limits."""
+
+    @once
+    def _first_sweeps(self, mass: Ints) -> tuple[Ints, Sweeps]:
+        return mass, self._sweeps(mass)
+
+    def quick(self, mass: Ints) -> Quick:
+        if self._whole is None or self._limits is None:
+            return self._sweeps(mass)
+        # A scan asks for one family under several limits.
+        its_mass, sweeps = self._whole._first_sweeps(mass)
+        return (sweeps if np.array_equal(its_mass, mass) else self._sweeps(mass)).limited(*self._limits)
+
     def pieces(self, deadline: Deadline) -> Iterator[Prefixes]:
         for piece in self._pieces(deadline):
-            yield piece if self._limits is None else piece.limited(*self._limits)
+            yield piece if self._limits is None else piece.limited(*self._limits)[0]
 
     @once
     def prefixes(self, deadline: Deadline) -> Prefixes:
         if self._whole is not None and self._limits is not None:
-            return self._whole.prefixes(deadline).limited(*self._limits)
+            return self._whole.prefixes(deadline).limited(*self._limits)[0]
         what = f"A list of all {self.name} on {self.n_points:,} distinct rows"
         require_memory(
             _BYTES_PER_STEP * self.route.n_steps, what, "Round the columns, or use the quick search."

@@ -1,5 +1,6 @@
 """Quick searches for balls and half-planes: some centres or directions, each at every level."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 
@@ -25,7 +26,7 @@ _WIDE_STEPS, _NARROW_STEPS, _NARROW_CENTRES = 2**22, 2**21, 4096
 _SORTING_WORK, _SORT_OVERHEAD = 1e7, 3000
 
 
-class _Sweeps(Rounded):
+class Sweeps(Rounded):
     """A member holds the highest points under one of many heights, each of which has a place.
 
     Heights with near places are alike. A resample tries `_tried`, on the cells.
@@ -33,22 +34,30 @@ class _Sweeps(Rounded):
 
     _places: Floats
     _plane: Array | None
+    _limits: Limits | None = None
 
-    def _set_up(self, tried: Ints, heights: Iterable[tuple[Ints, Floats]], limits: Limits | None) -> None:
+    def _set_up(self, tried: Ints, heights: Iterable[tuple[Ints, Floats]]) -> None:
         """`heights` has, for each that is tried, some highest cells and their heights."""
-        self._tried, self._limits, parts = tried, limits, []
-        sizes = None if limits is None else self.on_cells(limits[0])
+        parts = []
         for cells, own in heights:
             order = np.argsort(-own)
             ends = np.append(
                 -np.diff(own[order]) > 1e-12 * np.abs(own[order[1:]]), len(cells) == self.n_cells
             )
-            if limits is not None and sizes is not None:
-                held = np.cumsum(sizes[cells[order]])
-                ends &= (limits[1] <= held) & (held <= limits[2])
             parts.append(Prefixes.of_order(self.n_cells, cells[order], ends))
-        self._prefixes, self._stops = Prefixes.joined(parts), np.cumsum([len(part) for part in parts])
-        self.seconds = 2e-6 + 4e-9 * self.n_cells + SECONDS_PER_STEP / 2 * len(self._prefixes)
+        self._use(Prefixes.joined(parts), tried, np.cumsum([len(part) for part in parts]))
+
+    def _use(self, prefixes: Prefixes, tried: Ints, stops: Ints) -> None:
+        self._prefixes, self._tried, self._stops = prefixes, tried, stops
+        self.seconds = 2e-6 + 4e-9 * self.n_cells + SECONDS_PER_STEP / 2 * len(prefixes)
+
+    def limited(self, size: Ints, least: int, most: int) -> "Sweeps":
+        """The same search among the members whose total `size` is within limits."""
+        other = copy.copy(self)
+        prefixes, is_kept = self._prefixes.limited(self.on_cells(size), least, most)
+        other._limits = size, least, most
+        other._use(prefixes, self._tried, np.searchsorted(np.flatnonzero(is_kept), self._stops))
+        return other
 
     @abstractmethod
     def _heights(self, which: int) -> tuple[Array, Floats | None]:
@@ -89,10 +98,10 @@ class _Sweeps(Rounded):
         wander(self._places, self._starts(search.weights, 1 + tries // 4), weigh, tries, search.deadline)
 
 
-class SomeBalls(_Sweeps):
+class SomeBalls(Sweeps):
     """In the plane every cell has a centre. With more columns a few have large balls, and many small ones."""
 
-    def __init__(self, distances: Distances, ranks: Ints, mass: Ints, limits: Limits | None) -> None:
+    def __init__(self, distances: Distances, ranks: Ints, mass: Ints) -> None:
         self._distances, self._places, is_flat = distances, distances.places, ranks.shape[1] <= 2
         self._plane = ranks if is_flat and not distances.is_spherical else None
         places = self._places - np.median(self._places[:: 1 + len(mass) // 1000], axis=0)
@@ -120,18 +129,18 @@ class SomeBalls(_Sweeps):
             cells = np.arange(self.n_cells) if number < n_wide else np.argpartition(squares, length)[:length]
             return cells, -squares[cells]
 
-        self._set_up(tried, map(heights, range(len(tried))), limits)
-        self.method = f"a search among balls around {len(tried):,} of the rows"
+        self._set_up(tried, map(heights, range(len(tried))))
+        self.method = f"a search among balls around {len(np.unique(tried)):,} centres"
 
     def _heights(self, which: int) -> tuple[Array, Floats | None]:
         keys, errors = self._distances.keys(which)
         return -keys, errors
 
 
-class SomeHalfPlanes(_Sweeps):
+class SomeHalfPlanes(Sweeps):
     """Evenly spread directions, and the columns' own; for one or two columns."""
 
-    def __init__(self, columns: Sequence[Array], mass: Ints, limits: Limits | None) -> None:
+    def __init__(self, columns: Sequence[Array], mass: Ints) -> None:
         self._frame = frame = Frame(columns)
         self._plane = points = frame.points
         super().__init__(compact_cells(frame.white, mass, _PLANE_CELLS))
@@ -147,7 +156,7 @@ class SomeHalfPlanes(_Sweeps):
         self._places /= np.linalg.norm(self._places, axis=1, keepdims=True) + 1e-300
         tried = np.append(np.arange(len(axes)), np.arange(len(axes), len(self._normals), _FINE_ANGLES))
         means, cells = cell_means(self.cell_of_point, points - frame.centre, mass), np.arange(self.n_cells)
-        self._set_up(tried, ((cells, means @ normal) for normal in self._normals[tried]), limits)
+        self._set_up(tried, ((cells, means @ normal) for normal in self._normals[tried]))
         self.method = f"a search along {len(tried)} directions"
 
     def _heights(self, which: int) -> tuple[Array, Floats | None]:

@@ -11,7 +11,8 @@ from optsup.algorithms.conjunctions import Conditions
 from optsup.core.arrays import Array, Ints, Mask, distinct_rows
 from optsup.families.quick.cells import MOST_CELLS, bins_of_ranks, cell_means, quantiles, rank_cells
 
-MOST_PLACES = 6
+# On many points, further conditions add more noise than they find.
+MOST_PLACES, _FEWER_PLACES, _MANY_POINTS = 6, 4, 2000
 # Columns with few values share a variable with at most this many bins.
 _SHARED_BINS = 16
 # Vector operations for the pairs of one search, and cells times columns.
@@ -35,7 +36,8 @@ class Vocabulary:
     @classmethod
     def of(cls, chains: Chains, most: int | None = None) -> "Vocabulary":
         """One group, in which a member takes 1 to `most` levels, or any number."""
-        places = max(1, min(most or MOST_PLACES, MOST_PLACES, len(chains.top) * (2 if most else 1)))
+        useful = MOST_PLACES if chains.n_points < _MANY_POINTS else _FEWER_PLACES
+        places = max(1, min(most or useful, useful, len(chains.top) * (2 if most else 1)))
         if not len(chains.top):
             chains = Chains(np.ones((1, chains.n_points), np.uint8), np.ones(1, np.int64))
         return cls(chains, np.zeros_like(chains.top), np.array([places]), np.array([most is None]), places)
