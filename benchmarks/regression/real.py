@@ -66,7 +66,11 @@ def compare(folder, splits):
         for rival in RIVALS:
             ratio = np.exp(np.log(medians["conditional"] / medians[rival]).mean())
             slower = ours.seconds.mean() / ours[f"{rival} seconds"].mean()
-            print(f"Against {rival}: geometric mean {ratio:.3f}, time {slower:.2f}x")
+            paired = np.exp(np.log(ours.conditional / ours[rival]).mean())
+            print(
+                f"Against {rival}: geometric mean {ratio:.3f} of the medians, {paired:.3f} of single fits; "
+                f"time {slower:.2f}x"
+            )
         print(
             f"{ours.seconds.mean():.2f} s a fit; the global fit in {ours['global'].sum()} of {len(ours)}; "
             f"held-out over requested coverage {(ours.coverage / ours.requested).mean():.2f}"

@@ -217,10 +217,6 @@ class ConditionalRegressor(ListRegressor):
         ------
         InputError
             If the fit ended before its validation.
-
-        References
-        ----------
-        Vovk, Cross-conformal predictors, Annals of Mathematics and Artificial Intelligence, 2015.
         """
         frame = self._new_rows(X)
         require_level(confidence_level)
@@ -370,10 +366,6 @@ class ReferenceClassRegressor(ListRegressor):
         ------
         InputError
             If the time limit ends the validation.
-
-        References
-        ----------
-        Vovk, Cross-conformal predictors, Annals of Mathematics and Artificial Intelligence, 2015.
         """
         frame = self._new_rows(X)
         require_level(confidence_level)
