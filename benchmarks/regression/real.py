@@ -108,7 +108,7 @@ def draw(folder, splits, path):
         for (label, options, column), colour, marker, line in zip(
             curves, COLOURS, MARKERS, LINES, strict=False
         ):
-            points = medians.loc[options]
+            points = medians.loc[options].sort_values("coverage")
             ax.plot(points.coverage, points[column], color=colour, marker=marker, linestyle=line, label=label)
         ax.set(title=name, xlabel="share of held-out rows covered", ylabel="held-out MSE", xlim=(0, 1.02))
         ax.set_yscale("log")
