@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.harness import Setting
 
 SUITES = (
-    *("targets", "features", "large", "studies", "scans", "regions"),
+    *("targets", "features", "large", "quick", "studies", "scans", "regions"),
     *("flows", "tails", "reach", "estimators", "vectors"),
 )
 

@@ -92,7 +92,7 @@ class Tester:
             plus=plus,
             minus=minus,
             n_unmatched=groups.n_unmatched,
-            shatters_data=family.n_points > 1 and family.capacity.shatters_all(),
+            shatters_data=bool(family.n_points > 1 and family.capacity.shatters_all()),
             interpretation=summary.dominance_in_sample(groups.names, plus, minus) * family.is_ordered,
             family=study.given,
             groups=groups.on_given_rows(study),

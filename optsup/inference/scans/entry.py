@@ -160,7 +160,7 @@ def scan(
     measured = Outcome.of(study, first, alternative, min_size)
     options = (
         alternative,
-        max_share,
+        float(max_share),
         n_regions,
         n_resamples,
         search,

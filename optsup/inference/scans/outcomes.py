@@ -85,7 +85,7 @@ class Outcome:
             outcome = _labels(study, name, codes, labels)
         if first is not None and outcome.kind != "labels":
             raise InputError(f"first names a label, but {title(column, 'outcome')} holds {outcome.kind}.")
-        return outcome if min_size is None else replace(outcome, min_size=min_size)
+        return outcome if min_size is None else replace(outcome, min_size=float(min_size))
 
 
 def _can_shuffle_clusters(study: Study, values: Ints) -> bool:
