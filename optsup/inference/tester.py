@@ -36,6 +36,8 @@ from optsup.inference.wording import LEVEL
 
 # In seconds of one core. An exact test may take half a minute on two; a quick one should feel quick.
 _EXACT_BUDGET, _QUICK_BUDGET = 60.0, 12.0
+# Of the quick budget, this much a point goes into forming the cells and refining the reported sets.
+_SECONDS_A_POINT = 1e-5
 # Enough for a picture of the null and for its 5% point.
 _SOLVED_RESAMPLES, _SOLVING_SECONDS = 999, 10.0
 
@@ -74,7 +76,14 @@ class Tester:
         side_by_side = self.solver == "auto" or self.workers.count != 1
         prove = quick is None and self.search != "quick"
         found = solve_all(
-            family, weightings, float(unit), self.solver, deadline, prove=prove, side_by_side=side_by_side, quick=quick
+            family,
+            weightings,
+            float(unit),
+            self.solver,
+            deadline,
+            prove=prove,
+            side_by_side=side_by_side,
+            quick=quick,
         )
         effects = Effects(study, groups, self.workers, self.time_limit)
         regions = {sign: self._region(it, sign, effects) for sign, it in zip(self.signs, found, strict=True)}
@@ -150,7 +159,7 @@ class Tester:
         if not searcher.is_exact:
             designs = designs_for(self.study, self.groups, searcher.cells)
             each = sum(design.seconds + len(self.signs) * searcher.seconds for design in designs)
-            budget = core_seconds(_QUICK_BUDGET, self.time_limit)
+            budget = core_seconds(_QUICK_BUDGET, self.time_limit) - _SECONDS_A_POINT * family.n_points
             calibration = Calibration.asked(
                 self.n_resamples, affordable_resamples(each, budget, DEFAULT_RESAMPLES)
             )

@@ -96,7 +96,9 @@ def test_a_bound_that_does_not_apply_says_why(shifted, option, reason):
 
 
 def test_a_bound_from_the_users_number_says_so(shifted):
-    table = optsup.compare_bounds(optsup.Boxes(shifted[0]), shifted[1], methods=["union", "vc"], count=9, vc=2)
+    table = optsup.compare_bounds(
+        optsup.Boxes(shifted[0]), shifted[1], methods=["union", "vc"], count=9, vc=2
+    )
     assert set(table.kind) == {"proven if your number is"}
 
 
