@@ -176,3 +176,13 @@ def test_a_far_outlier_blurs_no_other_rows(build, columns):
     weights = sum_by(family.point_of_row, np.where(planted, 1, -1), family.n_points)
     found = quick_of(family).rough(weights)
     assert family.is_member(found) and weights[found].sum() > 0.8 * planted.sum()
+
+
+def test_small_unions_are_nearly_exact_on_real_effects():
+    """Greedy terms alone fall further short on an effect than on noise, and so lose power."""
+    rng = np.random.default_rng(3)
+    family = optsup.KDNF.from_table(with_text(X := rng.normal(size=(150, 3))))
+    labels = rng.logistic(size=(60, 150)) < 0.6 * X[:, -1]
+    weights, quick = sum_by(family.point_of_row, np.where(labels, 1, -1), family.n_points), quick_of(family)
+    exact = family.heaviest(weights, None, Deadline())[:, 0]
+    assert quick.values(quick.on_cells(weights), Deadline()).mean() > 0.97 * exact.mean()

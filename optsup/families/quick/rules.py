@@ -1,12 +1,12 @@
 """Quick searches for a conjunction of conditions, and for a union of a few."""
 
-import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from optsup.algorithms.batches import in_lanes
 from optsup.algorithms.chains import Chains
+from optsup.algorithms.conjunctions import Conditions
 from optsup.core.arrays import Array, Ints, Mask, sum_by
 from optsup.core.deadline import Deadline
 from optsup.core.lanes import aligned_empty
@@ -16,7 +16,7 @@ from optsup.families.quick.base import Quick, Rounded, narrow
 from optsup.families.quick.cells import planar_bound
 from optsup.families.quick.vocabulary import MOST_PLACES, Binned, Vocabulary
 
-SECONDS_PER_STEP = 4e-11
+SECONDS_PER_STEP, _THOROUGH_SECONDS = 4e-11, 1.1e-3
 # The terms of a union in a resample, and in the reported set.
 _FEW_TERMS, _MANY_TERMS = 4, 32
 # Visits to a point by `Chains.climb`, and vector operations of the search for terms, in one `refine`.
@@ -53,37 +53,40 @@ class Rules(Rounded):
         self.seconds = self._n_terms * (
             1e-5 + 3e-9 * self.n_cells + SECONDS_PER_STEP * self.binned.conditions.steps
         )
+        # Where it is cheap, a union is built twice, and its terms are then exchanged.
+        self._is_thorough = self._n_terms > 1 and 4 * self.seconds <= _THOROUGH_SECONDS
+        self.seconds *= 4 if self._is_thorough else 1
         self.method = "a local search on binned columns"
 
     def vocabulary(self) -> Vocabulary:
         return self._words
 
-    def _terms(self, lanes: Array) -> Iterator[tuple[Ints, Array, Ints]]:
-        """Each term's conditions, cells and added weight, by lane. Uses up `lanes`."""
-        for _ in range(self._n_terms):
-            chosen, inside = self.binned.conditions.climb(lanes)
-            gain = np.einsum("ij->j", lanes & inside).astype(np.int64)
-            if self._max_terms:
-                inside *= gain > 0
-                lanes &= ~inside
-            yield chosen, inside, np.maximum(gain, 0) if self._max_terms else gain
+    def _found(self, lanes: Array) -> tuple[Ints, Array]:
+        """Terms x places x lanes of conditions, -1 for an unused term; and -1 at the cells that they hold."""
+        conditions = self.binned.conditions
+        if not self._max_terms:
+            chosen, inside = conditions.climb(lanes)
+            return chosen[None], inside
+        moves = self._n_terms * (2 if self._is_thorough else 1)
+        chosen, inside = _union(conditions, lanes, lanes, self._n_terms, moves, Deadline())
+        if self._is_thorough:
+            other, held = _union(conditions, lanes, _shunning(lanes, 3), self._n_terms, moves, Deadline())
+            is_better = _weights_of(held, lanes) > _weights_of(inside, lanes)
+            return np.where(is_better, other, chosen), np.where(is_better, held, inside)
+        return chosen, inside
 
     def _values(self, small: Array, deadline: Deadline) -> Ints:
         found = [np.empty(0, np.int64)]
         for lanes, count in in_lanes(small):
             if deadline.expired:
                 break
-            found.append(np.sum([gain for _, _, gain in self._terms(lanes)], axis=0)[:count])
+            found.append(_weights_of(self._found(lanes)[1], lanes)[:count])
         return np.concatenate(found)
 
     def rule(self, cell_weights: Ints) -> tuple[list[Ints], Mask]:
         """The conditions of each term, and the cells that they hold."""
-        terms, cells = [], np.zeros(self.n_cells, bool)
-        for chosen, inside, gain in self._terms(next(in_lanes(narrow(cell_weights)[None]))[0]):
-            if gain[0] > 0 or not self._max_terms:
-                terms.append(self.binned.spelling[chosen[:, 0]])
-                cells |= inside[:, 0] != 0
-        return terms, cells
+        chosen, inside = self._found(next(in_lanes(narrow(cell_weights)[None]))[0])
+        return [self.binned.spelling[term] for term in chosen[..., 0] if term[0] >= 0], inside[:, 0] != 0
 
     def best(self, cell_weights: Ints) -> Mask:
         return self.rule(cell_weights)[1]
@@ -115,32 +118,50 @@ class Rules(Rounded):
         weights, rng, most = search.weights, np.random.default_rng(0), min(self._max_terms or 1, _MANY_TERMS)
         is_fine = self.n_cells == len(weights)
         binned = self.binned if is_fine else Binned(self._words, self._mass, 1, np.arange(len(weights)))
-        order = np.argsort(binned.cell_of_point)
-        budget, lanes = (
-            _EXCHANGE_STEPS / (binned.conditions.steps + 5e5),
-            aligned_empty(len(order), 1, np.int32),
-        )
-        small = narrow(weights[order]).astype(np.int32)[:, None]
-        true = small * np.int32(max(1, 2**30 // (np.abs(small).sum() + 1)))
+        budget = _EXCHANGE_STEPS / (binned.conditions.steps + 5e5)
+        most, lanes = int(min(most, max(budget, _FEW_TERMS))), aligned_empty(len(weights), 1, np.int32)
+        lanes[binned.cell_of_point] = narrow(weights)[:, None]
         every = np.arange(lanes.shape[1], dtype=np.int32)
-        most = int(min(most, max(budget, _FEW_TERMS)))
         for attempt in range(int(np.clip(budget / (3 * most), 1, 12))):
-            # A term that looks best alone often fits badly, so most lanes begin by shunning negative points.
-            greedy = np.where(true > 0, true // (1 + every % 4) ** 2, true)
+            greedy = _shunning(lanes, (1 + every % 4) ** 2)
             greedy *= rng.random(lanes.shape, np.float32) < np.where(every < 4 * (attempt == 0), 1, 0.6)
-            terms, count = np.zeros((most, *lanes.shape), bool), np.zeros(lanes.shape, np.int8)
-            for step, term in enumerate(
-                itertools.islice(itertools.cycle(terms), int(min(3 * most, budget + 1)))
-            ):
-                if search.deadline.expired:
-                    break
-                count -= term
-                np.multiply(greedy if step < most else true, count == 0, out=lanes)
-                inside = binned.conditions.climb(lanes)[1] != 0
-                old, new = (np.einsum("ij,ij->j", lanes, it) for it in (term, inside))
-                term[:] = np.where(new > old, inside, term) & (np.maximum(old, new) > 0)
-                count += term
-            search.offer((count[:, (true * (count > 0)).sum(axis=0).argmax()] > 0)[binned.cell_of_point])
+            moves = int(min(3 * most, budget + 1))
+            inside = _union(binned.conditions, lanes, greedy, most, moves, search.deadline)[1]
+            search.offer(inside[binned.cell_of_point, _weights_of(inside, lanes).argmax()] != 0)
+
+
+def _weights_of(inside: Array, lanes: Array) -> Ints:
+    return np.asarray(np.einsum("ij->j", lanes & inside), np.int64)
+
+
+def _shunning(lanes: Array, penalty: int | Array) -> Array:
+    """Weights under which negative points count more, since a term that looks best alone often fits badly."""
+    room = np.iinfo(lanes.dtype).max // np.maximum(np.abs(lanes).sum(axis=0), 1)
+    scaled = lanes * np.maximum(room, 1).astype(lanes.dtype)
+    return np.where(scaled > 0, scaled // penalty, scaled)
+
+
+def _union(
+    conditions: Conditions, true: Array, greedy: Array, n_terms: int, moves: int, deadline: Deadline
+) -> tuple[Ints, Array]:
+    """Add terms under the `greedy` weights; then find each anew, given the others, under the `true` ones."""
+    chosen = np.full((n_terms, conditions.n_places, true.shape[1]), -1)
+    terms, lanes = np.zeros((n_terms, *true.shape), true.dtype), aligned_empty(len(true), 1, true.dtype)
+    for move in range(moves):
+        if deadline.expired:
+            break
+        term, rule = terms[move % n_terms], chosen[move % n_terms]
+        own = term.copy()
+        term[:] = 0
+        np.bitwise_and(
+            greedy if move < n_terms else true, ~np.bitwise_or.reduce(terms[: move + 1]), out=lanes
+        )
+        found, inside = conditions.climb(lanes)
+        old, new = _weights_of(own, lanes), _weights_of(inside, lanes)
+        is_new, is_old = new > np.maximum(old, 0), old >= np.maximum(new, 1)
+        term[:] = inside * is_new | own * is_old
+        rule[:] = np.where(is_new, found, np.where(is_old, rule, -1))
+    return chosen, np.bitwise_or.reduce(terms)
 
 
 class Intersections(Rules):
