@@ -8,6 +8,8 @@ import numba
 import numba.extending
 from numba.core.compiler_lock import global_compiler_lock
 
+from optsup.core.kernel_cache import KernelCache, kernel_folder
+
 # Untyped, since a kernel calls an intrinsic without its first parameter.
 intrinsic: Any = numba.extending.intrinsic
 
@@ -21,12 +23,9 @@ if hasattr(os, "register_at_fork"):
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile on first use, cache on disk, and release the GIL so that threads use all cores.
-
-    numba's cache does not notice an edit to a kernel that is called from another file: after such an
-    edit, delete the `__pycache__` folders.
-    """
-    try:
-        return numba.njit(function, cache=True, nogil=True, error_model="numpy")
-    except RuntimeError:  # No cache folder is writable.
-        return numba.njit(function, nogil=True, error_model="numpy")
+    """Compile on first use, cache on disk, and release the GIL so that threads use all cores."""
+    compiled: Any = numba.njit(function, nogil=True, error_model="numpy")
+    if kernel_folder() is not None:
+        # What `cache=True` does, which offers no choice of folder or key for one library alone.
+        compiled._cache = KernelCache(function)
+    return compiled
