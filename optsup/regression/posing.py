@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,8 +22,8 @@ from optsup.regression.problem import Pair, Problem
 from optsup.regression.screening import needs_screening
 from optsup.regression.weighting import Copies, observations
 
-if TYPE_CHECKING:
-    from optsup.regression.base import ListRegressor
+# An estimator, of which only the parameters are read.
+Options = Any
 
 MAX_PREDICTORS = 500
 
@@ -69,7 +69,7 @@ class Vocabulary:
 
 
 def pose(
-    options: "ListRegressor",
+    options: Options,
     given: Sample,
     p: float,
     solver: str,
@@ -136,7 +136,7 @@ def _copies(sample: Sample, rng: np.random.Generator) -> Copies:
     return Copies.of(sample.weights, kept[np.argsort(kinds)], rng)
 
 
-def _predictors(options: "ListRegressor", frame: pd.DataFrame) -> tuple[list[Predictor], list[Predictor]]:
+def _predictors(options: Options, frame: pd.DataFrame) -> tuple[list[Predictor], list[Predictor]]:
     """The predictors that every rule has, and those that it may have."""
     always = chosen_columns(() if options.always_include is None else options.always_include, frame)
     if options.predictors is None:
@@ -153,14 +153,14 @@ def _predictors(options: "ListRegressor", frame: pd.DataFrame) -> tuple[list[Pre
     return forced, optional
 
 
-def _condition_source(options: "ListRegressor", sample: Sample) -> pd.DataFrame:
+def _condition_source(options: Options, sample: Sample) -> pd.DataFrame:
     source = sample.X if sample.conditions is None else sample.conditions
     if options.condition_columns is None:
         return source
     return source[chosen_columns(options.condition_columns, source)]
 
 
-def _with_predictions(options: "ListRegressor", vocabulary: Vocabulary, sample: Sample) -> pd.DataFrame:
+def _with_predictions(options: Options, vocabulary: Vocabulary, sample: Sample) -> pd.DataFrame:
     source, name = _condition_source(options, sample), vocabulary.baseline_name
     if vocabulary.baseline is None:
         return source
