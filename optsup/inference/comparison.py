@@ -39,7 +39,7 @@ METHODS = (*DEFAULT_METHODS, "sauer", "massart", "dependent", "by_part", "normal
 _BY_RESAMPLING = ("permutation", "normal_fit")
 _SIGN_DRAWS, _FEWEST_SIGN_DRAWS = 256, 8
 # In seconds: the most for one input of the bounds; for the count by rows; for `tail`, unasked and asked.
-_MOST_SECONDS, _BY_ROWS_EFFORT, _TAIL_EFFORT, _NAMED_TAIL_EFFORT = 15.0, 5.0, 8.0, 100.0
+_MOST_SECONDS, _BY_ROWS_EFFORT, _TAIL_EFFORT, _NAMED_TAIL_EFFORT = 15.0, 5.0, 5.0, 100.0
 _IF_GIVEN = "proven if your number is"
 
 

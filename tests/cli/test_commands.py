@@ -152,6 +152,7 @@ def test_the_model_file_has_the_statistic_as_its_optimum():
     command = "test trees.csv --group status --columns x,y --family upsets --resamples 0 --json"
     result, solver = run(f"{command} --write-model upsets.lp"), highspy.Highs()
     solver.setOptionValue("output_flag", False)
+    solver.setOptionValue("threads", 1)  # The first solve in a thread fixes this for all later ones.
     solver.readModel("upsets.lp"), solver.run()
     assert "divided by 450 is D+" in result.stderr
     assert solver.getInfo().objective_function_value / 450 == pytest.approx(
