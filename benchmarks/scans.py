@@ -159,6 +159,53 @@ def planted_county(setting, runs=40):
     )
 
 
+def level_and_coverage(setting, runs=300):
+    """Without a cluster no region is real; with one, none after the first."""
+    header(
+        f"orthants, 200 rows, {runs} runs",
+        "cluster",
+        "a false region",
+        "covers",
+        "bias, raw",
+        "bias, estimate",
+    )
+    rng = setting.rng()
+    for kind in ("labels", "counts", "numbers"):
+        for strength in (0, 1):
+            seen = []
+            for _ in range(runs):
+                X = rng.random((200, 2))
+                inside = (X > 0.55).all(axis=1)
+                mean = {"labels": 0.25, "counts": 3, "numbers": 1}[kind] * (
+                    1 + strength * inside * (1 + (kind == "labels"))
+                )
+                y = (
+                    rng.poisson(mean)
+                    if kind == "counts"
+                    else rng.random(200) < mean
+                    if kind == "labels"
+                    else rng.normal(mean)
+                )
+                base = {"population": np.ones(200)} if kind == "counts" else {}
+                found = optsup.scan(optsup.Orthants(X), y, n_resamples=39, rng=rng, workers=1, **base)
+                first, is_real = (
+                    found.regions[0],
+                    [(it.members & inside).any() and strength for it in found.regions],
+                )
+                is_false = any(
+                    it.pvalue <= LEVEL and not real for it, real in zip(found.regions, is_real, strict=True)
+                )
+                if kind == "numbers":
+                    truth, raw = (it[first.members].mean() - it[~first.members].mean() for it in (mean, y))
+                else:
+                    truth, raw = mean[first.members].mean() / mean[~first.members].mean(), first.ratio
+                (low, high), sign = first.confidence_interval(), 1 if first.direction == "high" else -1
+                seen.append(
+                    [is_false, low <= truth <= high, sign * (raw - truth), sign * (first.estimate - truth)]
+                )
+            row(kind, "yes" if strength else "none", *(f"{it:.3f}" for it in np.nanmean(seen, axis=0)))
+
+
 def speed(setting):
     rng = setting.rng()
     header("job", "optsup", "peer", "its time", "ratio")
@@ -198,7 +245,7 @@ def default_scan(setting):
 
 
 def run(setting, wanted):
-    for job in (planar_power, wide_power, planted_county, speed, default_scan):
+    for job in (planar_power, wide_power, planted_county, level_and_coverage, speed, default_scan):
         try:
             if wanted(job.__name__):
                 job(setting)

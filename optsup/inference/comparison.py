@@ -29,7 +29,7 @@ from optsup.inference.resampling import resample
 from optsup.inference.results import TwoSampleTest
 from optsup.inference.scores import Difference
 from optsup.inference.searches import exact_search
-from optsup.inference.tail import NoTail, tail_probability
+from optsup.inference.tail import DEFAULT_EFFORT, NoTail, tail_probability
 from optsup.inference.tester import Tester
 from optsup.inference.two_sample import two_sample_test
 from optsup.inference.wording import LEVEL
@@ -38,8 +38,8 @@ DEFAULT_METHODS = ("permutation", "tail", "vc", "rademacher", "union", "hypergeo
 METHODS = (*DEFAULT_METHODS, "sauer", "massart", "dependent", "by_part", "normal_fit")
 _BY_RESAMPLING = ("permutation", "normal_fit")
 _SIGN_DRAWS, _FEWEST_SIGN_DRAWS = 256, 8
-# In seconds: the most for one input of the bounds; for the count by rows; for `tail`, unasked and asked.
-_MOST_SECONDS, _BY_ROWS_EFFORT, _TAIL_EFFORT, _NAMED_TAIL_EFFORT = 15.0, 5.0, 5.0, 100.0
+# In seconds: the most for one input of the bounds; for the count by rows; for `tail` when it is named.
+_MOST_SECONDS, _BY_ROWS_EFFORT, _NAMED_TAIL_EFFORT = 15.0, 5.0, 100.0
 _IF_GIVEN = "proven if your number is"
 
 
@@ -180,7 +180,7 @@ class Comparison:
         return _Row("proven" if test.enumerated else "Monte Carlo", note, logs, critical)
 
     def _tail(self) -> _Row:
-        test, effort = self.test, _NAMED_TAIL_EFFORT if self._is_named else _TAIL_EFFORT
+        test, effort = self.test, _NAMED_TAIL_EFFORT if self._is_named else DEFAULT_EFFORT
         arguments = self._multiplicity, test.sizes, test.statistic, test.alternative, self.tester.workers
         with self.deadline.share(0.7) as share:
             logs, note = tail_probability(self.family, *arguments, share, effort)

@@ -17,7 +17,7 @@ from optsup.inference.bounds import MOST_ROWS, log_hypergeometric_bound
 from optsup.inference.tilting import PILOT_STEPS, Side
 
 # Modelled seconds on one core.
-DEFAULT_EFFORT = 7.0
+DEFAULT_EFFORT = 5.0
 # The standard error at which sampling stops, and the draws that are worth stretching the effort for.
 _ERROR, _NEEDED_DRAWS, _STRETCH = 0.05, 1000, 3
 # In simulations the interval, which widens faster than the error, still covers up to this standard error.

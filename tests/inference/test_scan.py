@@ -173,6 +173,16 @@ def test_a_strong_cluster_does_not_make_the_rest_look_low(build):
     assert extra <= 3
 
 
+def test_a_region_that_may_be_chance_has_no_effect_in_its_interval():
+    rng, options = RNG(0), {"population": np.ones(50), "n_resamples": 39, "workers": 1}
+    for _ in range(12):
+        (region,) = optsup.scan(
+            optsup.Boxes(range(50)), rng.poisson(9, 50), n_regions=1, rng=rng, **options
+        ).regions
+        low, high = region.confidence_interval()
+        assert region.pvalue <= 0.05 or low <= 1 <= high
+
+
 def test_one_outlier_is_not_the_finding():
     x, y = np.arange(200), RNG(0).normal(size=200)
     y[20], y[120:160] = 1e6, y[120:160] + 1.5

@@ -133,7 +133,7 @@ class RegionEffects(Refitter):
     def shown(self, effect: float) -> float:
         return effect if self._kind == "numbers" else float(np.exp(effect))
 
-    def interval(self, confidence_level: float) -> Interval:
+    def interval(self, confidence_level: float, pvalue: float | None) -> Interval:
         effect, error, freedom, gain = self.cross_fit()
         margin = t_quantile(confidence_level, freedom) * error
         ends = [-math.inf, math.inf]
@@ -142,6 +142,9 @@ class RegionEffects(Refitter):
                 effect - margin - gain * (self._aim.sign < 0),
                 effect + margin + gain * (self._aim.sign > 0),
             ]
+        # The refits keep the direction that all rows chose, which flatters a region that may be chance.
+        if pvalue is not None and pvalue > 1 - confidence_level + 1e-12:
+            ends = [min(ends[0], 0), max(ends[1], 0)]
         return Interval(self.shown(ends[0]), self.shown(ends[1]), confidence_level)
 
     def edges(self, deadline: Deadline | None = None) -> Floats:

@@ -103,9 +103,10 @@ class ScanRegion(Found):
         Returns
         -------
         Interval
-            Unbounded if the refitted regions held none of the rows that they were not fitted to.
+            It includes "no effect" if the p-value does not rule that out at this level. It is
+            unbounded if the refitted regions held none of the rows left out.
         """
-        return self.effects.interval(confidence_level)
+        return self.effects.interval(confidence_level, self.pvalue)
 
     def __repr__(self) -> str:
         return f"<{self.direction} region of {counted(self.n_rows, 'row')}: {self.description}>"
