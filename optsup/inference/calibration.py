@@ -41,6 +41,19 @@ class Null:
     def undecided(self, target: Any) -> int:
         return self.reached(target) - int((self.low >= target).sum())
 
+    def fields(self, target: Any, unit: float = 1) -> dict[str, Any]:
+        """What a test and a scan both report. A bound stands on the side of `target` that it counts for."""
+        values = np.where(self.low >= target, self.low, self.high) / unit
+        return {
+            "null_distribution": np.append(values, np.full(self.n_missed, max(1, target / unit))),
+            "null_is_exact": self.is_exact,
+            "n_resamples": len(self),
+            "n_reached": self.reached(target),
+            "n_undecided": self.undecided(target),
+            "stopped_early": self.stopped_early,
+            "enumerated": self.enumerated,
+        }
+
     def pvalue(self, target: Any) -> float:
         observed = 0 if self.enumerated or self.stopped_early else 1
         return (observed + self.reached(target)) / (observed + len(self))

@@ -206,15 +206,7 @@ class Tester:
             search="exact" if searcher.is_exact else "quick",
             search_method=searcher.method,
             tested_statistic=(target + design.rounding) / design.unit,
-            null_distribution=np.append(
-                np.where(null.low >= target, null.low, null.high) / design.unit, np.ones(null.n_missed)
-            ),
-            null_is_exact=null.is_exact,
-            n_resamples=len(null),
-            n_reached=null.reached(target),
-            n_undecided=null.undecided(target),
-            stopped_early=null.stopped_early,
-            enumerated=null.enumerated,
+            **null.fields(target, design.unit),
             resampling=design.name,
         )
         if not self.study.family.is_ordered:

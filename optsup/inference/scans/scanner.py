@@ -18,10 +18,7 @@ from optsup.inference.scans.intervals import RegionEffects
 from optsup.inference.scans.likelihoods import TOLERANCE
 from optsup.inference.scans.planning import Plan
 from optsup.inference.scans.results import Scan, ScanRegion
-from optsup.inference.searches import (
-    ExactSearch,
-    affordable_resamples,
-)
+from optsup.inference.searches import ExactSearch, affordable_resamples
 from optsup.inference.wording import LEVEL
 
 # Seconds of one core that may go into more than 999 resamples.
@@ -128,14 +125,8 @@ class Scanner:
             search="quick" if quick else "exact",
             search_method="; ".join(dict.fromkeys(it.method for it in quick)) or ExactSearch.method,
             tested_statistic=found[0].tested,
-            null_distribution=np.where(null.low >= target, null.low, null.high),
-            null_is_exact=null.is_exact,
             n_requested=calibration.total,
-            n_resamples=len(null),
-            n_reached=null.reached(target),
-            n_undecided=null.undecided(target),
-            stopped_early=null.stopped_early,
-            enumerated=null.enumerated,
+            **null.fields(target),
             resampling=design.name,
             family=self.plan.study.given,
             by_row=pd.DataFrame({name: self.plan.study.on_given_rows(it) for name, it in by_row.items()}),
