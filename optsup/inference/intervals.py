@@ -26,7 +26,7 @@ T = TypeVar("T")
 # Each fold's rows help to choose the others' sets, which can double the variance of their mean.
 CROSS_FITTING_SPREAD = math.sqrt(2)
 # Modelled seconds that the refits for one set may take, and what each adds for a point to its search.
-_REFIT_SECONDS, _SECONDS_A_POINT = 3.0, 3e-7
+_REFIT_SECONDS, _SECONDS_A_POINT = 1.5, 3e-7
 _FOLDS, _FEW_FOLDS, _MOST_ROUNDS = 10, 5, 3
 _MOST_REFITS, _FEWEST_REFITS = 100, 20
 
