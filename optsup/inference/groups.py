@@ -47,6 +47,8 @@ class Groups:
         return groups
 
     def on_given_rows(self, study: Study) -> "Groups":
+        if study.kept.all():
+            return self
         spread = study.on_given_rows
         survey = None if self.survey is None else spread(self.survey)
         return Groups(self.labels, spread(self.is_first), spread(self.frequency), survey, spread(self.strata))

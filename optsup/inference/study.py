@@ -104,8 +104,9 @@ class Study:
 
     def members_among_given(self, members: Mask, shape: Shape) -> Mask:
         """A row that does not count still lies inside or outside the shape."""
-        located = None if self.kept.all() else self.given.locate(shape)
-        spread = self.on_given_rows(members)
+        if self.kept.all():
+            return members
+        located, spread = self.given.locate(shape), self.on_given_rows(members)
         return spread if located is None else np.where(self.kept, spread, located)
 
     def is_constant_in_clusters(self, values: Array) -> bool:
