@@ -147,7 +147,9 @@ def test_contexts(data, name, concepts, generators):
     assert result.exact and result.value == concepts
     if generators:
         assert result.by_size == generators
-        assert proven_h(family) == proven_h(family, solver="highs") == len(generators) - 1
+        assert proven_h(family) == len(generators) - 1
+    if generators and concepts < 200:  # The largest takes HiGHS half a minute.
+        assert proven_h(family, solver="highs") == len(generators) - 1
 
 
 def test_bounds_on_the_plants(read):

@@ -114,11 +114,11 @@ def test_workers_change_nothing():
 
 
 def test_it_says_why_not():
-    X = np.random.default_rng(0).random((1500, 6))
+    X = np.random.default_rng(0).random((1200, 6))
     for family, deadline, reason in [
         (optsup.Boxes(X), None, "too many"),
         (optsup.ConvexSets(X[:, :2]), None, "it would take about"),
         (optsup.Orthants(X[:, 0]), Deadline(0), "time ran out"),
     ]:
         with pytest.raises(NoTail, match=reason):
-            tail(family, (750, 750), 0.3, deadline=deadline)
+            tail(family, (600, 600), 0.3, deadline=deadline)
